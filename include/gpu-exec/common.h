@@ -1,0 +1,21 @@
+/* What every public header shares. */
+#define GX_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+#define GX_BEGIN_DECLARATIONS extern "C" {
+#define GX_END_DECLARATIONS }
+#else
+#define GX_BEGIN_DECLARATIONS
+#define GX_END_DECLARATIONS
+#endif
+
+/* How a result is written: for people, as one JSON object, or as a file that can be read back. */
+typedef enum {
+    GX_FORMAT_TEXT,
+    GX_FORMAT_JSON,
+    GX_FORMAT_YAML
+} gx_format;
+
+/* Hears of long work: `done` of `total` parts of `task` are finished. It is called on the thread
+ * that started the work, and never while a step is being timed. */
+typedef void gx_progress_fn(void *context, const char *task, unsigned done, unsigned total);

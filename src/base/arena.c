@@ -1,0 +1,192 @@
+/* Small allocations are cut from shared blocks. A large one is a block of its own, so that a vector
+ * can grow without leaving its old storage behind. */
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SHARED_BLOCK_BYTES = 32 * 1024,
+    ALIGNMENT = 8
+};
+
+/* AddressSanitizer sees overruns only between blocks, so there every allocation gets its own. */
+#ifdef __SANITIZE_ADDRESS__
+#define OWN_BLOCK_BYTES 1
+#else
+#define OWN_BLOCK_BYTES 4096
+#endif
+
+typedef struct block {
+    struct block *next;
+    struct block **link; /* the pointer that points here */
+    alignas(max_align_t) char data[];
+} block;
+
+struct gx_arena {
+    block *blocks;
+    char *free_space;
+    size_t free_bytes;
+};
+
+gx_arena *gx_arena_new(void)
+{
+    return calloc(1, sizeof(gx_arena));
+}
+
+void gx_arena_free(gx_arena *arena)
+{
+    if (!arena) {
+        return;
+    }
+    while (arena->blocks) {
+        block *next = arena->blocks->next;
+        free(arena->blocks);
+        arena->blocks = next;
+    }
+    free(arena);
+}
+
+static void *link_block(block *moved)
+{
+    *moved->link = moved;
+    if (moved->next) {
+        moved->next->link = &moved->next;
+    }
+    return moved->data;
+}
+
+static void *add_block(gx_arena *arena, size_t bytes)
+{
+    block *added = calloc(1, sizeof *added + bytes);
+    if (!added) {
+        return NULL;
+    }
+    added->next = arena->blocks;
+    added->link = &arena->blocks;
+    return link_block(added);
+}
+
+void *gx_arena_array(gx_arena *arena, size_t count, size_t size)
+{
+    size_t bytes;
+    if (!arena || __builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2) {
+        return NULL;
+    }
+    bytes = bytes ? bytes : 1;
+    if (bytes >= OWN_BLOCK_BYTES) {
+        return add_block(arena, bytes);
+    }
+    bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (bytes > arena->free_bytes) {
+        char *space = add_block(arena, SHARED_BLOCK_BYTES);
+        if (!space) {
+            return NULL;
+        }
+        arena->free_space = space;
+        arena->free_bytes = SHARED_BLOCK_BYTES;
+    }
+    void *memory = arena->free_space;
+    arena->free_space += bytes;
+    arena->free_bytes -= bytes;
+    return memory;
+}
+
+void *gx_arena_grow(gx_arena *arena, void *items, uint32_t *capacity, size_t size)
+{
+    if (*capacity > UINT32_MAX / 4) {
+        return NULL;
+    }
+    uint32_t wanted = *capacity ? *capacity * 2 : 4;
+    size_t old_bytes = *capacity * size;
+    void *grown;
+    if (old_bytes >= OWN_BLOCK_BYTES) {
+        block *old = (block *)((char *)items - offsetof(block, data));
+        block *moved = realloc(old, sizeof *old + wanted * size);
+        grown = moved ? link_block(moved) : NULL;
+    } else {
+        grown = gx_arena_array(arena, wanted, size);
+        if (grown && old_bytes) {
+            memcpy(grown, items, old_bytes);
+        }
+    }
+    if (grown) {
+        *capacity = wanted;
+    }
+    return grown;
+}
+
+void *gx_arena_copy(gx_arena *arena, const void *items, size_t count, size_t size)
+{
+    void *copy = gx_arena_array(arena, count, size);
+    if (copy && count) {
+        memcpy(copy, items, count * size);
+    }
+    return copy;
+}
+
+uint32_t *gx_arena_no_ids(gx_arena *arena, size_t count)
+{
+    uint32_t *ids = gx_arena_array(arena, count, sizeof *ids);
+    if (ids) {
+        memset(ids, 0xFF, count * sizeof *ids);
+    }
+    return ids;
+}
+
+char *gx_arena_substring(gx_arena *arena, const char *text, size_t length)
+{
+    char *copy = gx_arena_array(arena, length + 1, 1);
+    if (copy) {
+        memcpy(copy, text, length);
+    }
+    return copy;
+}
+
+char *gx_arena_string(gx_arena *arena, const char *text)
+{
+    return gx_arena_substring(arena, text, strlen(text));
+}
+
+static char *format_list(gx_arena *arena, const char *format, va_list arguments)
+{
+    va_list again;
+    va_copy(again, arguments);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    char *text = length < 0 ? NULL : gx_arena_array(arena, (size_t)length + 1, 1);
+    if (text) {
+        vsnprintf(text, (size_t)length + 1, format, again);
+    }
+    va_end(again);
+    return text;
+}
+
+char *gx_arena_format(gx_arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = format_list(arena, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+gx_status gx_strings_add(gx_arena *arena, gx_strings *strings, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = format_list(arena, format, arguments);
+    va_end(arguments);
+    if (!text) {
+        return GX_NO_MEMORY;
+    }
+    for (uint32_t i = 0; i < strings->count; i++) {
+        if (strcmp(strings->items[i], text) == 0) {
+            return GX_OK;
+        }
+    }
+    GX_PUSH(arena, *strings, text);
+    return GX_OK;
+}

@@ -1,0 +1,110 @@
+/* Small operations on users' text. None depends on the locale. */
+#include "base/text.h"
+
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+static bool is_continuation(unsigned char byte)
+{
+    return (byte & 0xC0) == 0x80;
+}
+
+size_t gx_utf8_length(const char *text)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text;
+    if (bytes[0] < 0x80) {
+        return 1;
+    }
+    if (bytes[0] < 0xC0 || bytes[0] > 0xF4) {
+        return 0;
+    }
+    size_t length = bytes[0] < 0xE0 ? 2 : bytes[0] < 0xF0 ? 3 : 4;
+    uint32_t code = bytes[0] & (0x7FU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if (!is_continuation(bytes[i])) {
+            return 0;
+        }
+        code = code << 6 | (bytes[i] & 0x3FU);
+    }
+    bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+    return code < least[length] || code > 0x10FFFF || surrogate ? 0 : length;
+}
+
+static bool is_control(const unsigned char *bytes)
+{
+    return bytes[0] < 0x20 || bytes[0] == 0x7F || (bytes[0] == 0xC2 && bytes[1] < 0xA0);
+}
+
+void gx_text_escape(char *out, size_t size, const char *text)
+{
+    size_t used = 0;
+    while (*text) {
+        size_t length = gx_utf8_length(text);
+        bool escaped = length == 0 || is_control((const unsigned char *)text);
+        size_t written = escaped ? strlen("\\xNN") : length;
+        if (used + written >= size) {
+            break;
+        }
+        if (escaped) {
+            snprintf(out + used, size - used, "\\x%02x", (unsigned char)*text);
+        } else {
+            memcpy(out + used, text, length);
+        }
+        text += escaped ? 1 : length;
+        used += written;
+    }
+    out[used] = '\0';
+}
+
+size_t gx_text_width(const char *text)
+{
+    size_t width = 0;
+    for (; *text; text++) {
+        width += !is_continuation((unsigned char)*text);
+    }
+    return width;
+}
+
+static int lower(char c)
+{
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+static const char *skip_separators(const char *text)
+{
+    while (*text == ' ' || *text == '_' || *text == '-') {
+        text++;
+    }
+    return text;
+}
+
+bool gx_text_matches_loosely(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a = skip_separators(a);
+        b = skip_separators(b);
+        if (lower(*a) != lower(*b)) {
+            return false;
+        }
+        if (!*a) {
+            return true;
+        }
+    }
+}
+
+const char *gx_text_after(const char *text, const char *prefix)
+{
+    for (; *prefix; text++, prefix++) {
+        if (lower(*text) != lower(*prefix)) {
+            return NULL;
+        }
+    }
+    return text;
+}
+
+const char *gx_plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -1,0 +1,27 @@
+/* Small operations on users' text. */
+#ifndef GX_BASE_TEXT_H
+#define GX_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Copies `text` with control characters and bytes that are not UTF-8 written as \xNN, so that it
+ * cannot drive a terminal. What does not fit in `size` (at least 1) is left off. */
+void gx_text_escape(char *out, size_t size, const char *text);
+
+/* The bytes in the UTF-8 character that starts `text`, or 0 if it is not well formed. */
+size_t gx_utf8_length(const char *text);
+
+/* The characters in `text`, which stands in for its width in a terminal. */
+size_t gx_text_width(const char *text);
+
+/* Equal but for ASCII case, spaces, `_` and `-`: MaxPool matches max_pool. */
+bool gx_text_matches_loosely(const char *a, const char *b);
+
+/* What follows `prefix` in `text`, ignoring ASCII case, or NULL if it does not start so. */
+const char *gx_text_after(const char *text, const char *prefix);
+
+/* "s" unless `count` is 1. */
+const char *gx_plural(size_t count);
+
+#endif

@@ -1,0 +1,229 @@
+/* Quantities with units. */
+#include "base/units.h"
+
+#include "base/arena.h"
+#include "base/nearest.h"
+#include "base/numbers.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+typedef struct {
+    const char *name;
+    double factor;
+} unit;
+
+typedef struct {
+    const char *noun;
+    const char *examples;
+    const unit *units; /* ends with a NULL name */
+    bool may_be_bare;
+    bool is_rate;
+    double most;
+} quantity;
+
+static const unit time_units[] = {{"ns", 1},   {"us", 1e3}, {"µs", 1e3},   {"μs", 1e3},
+                                  {"ms", 1e6}, {"s", 1e9},  {"min", 60e9}, {0}};
+static const unit byte_units[] = {
+    {"B", 1},        {"kB", 1e3},     {"MB", 1e6},     {"GB", 1e9},     {"TB", 1e12},
+    {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}, {0}};
+static const unit bandwidth_units[] = {
+    {"B/s", 1},         {"kB/s", 1e3},       {"MB/s", 1e6},       {"GB/s", 1e9},
+    {"TB/s", 1e12},     {"KiB/s", 0x1p10},   {"MiB/s", 0x1p20},   {"GiB/s", 0x1p30},
+    {"TiB/s", 0x1p40},  {"MBps", 1e6},       {"GBps", 1e9},       {"Mbps", 1e6 / 8},
+    {"Gbps", 1e9 / 8},  {"Tbps", 1e12 / 8},  {"Mb/s", 1e6 / 8},   {"Gb/s", 1e9 / 8},
+    {"Tb/s", 1e12 / 8}, {"Mbit/s", 1e6 / 8}, {"Gbit/s", 1e9 / 8}, {0}};
+static const unit flop_units[] = {{"FLOP", 1},
+                                  {"kFLOP", 1e3},
+                                  {"MFLOP", 1e6},
+                                  {"GFLOP", 1e9},
+                                  {"TFLOP", 1e12},
+                                  {"PFLOP", 1e15},
+                                  {"FLOPs", 1},
+                                  {"kFLOPs", 1e3},
+                                  {"MFLOPs", 1e6},
+                                  {"GFLOPs", 1e9},
+                                  {"TFLOPs", 1e12},
+                                  {"PFLOPs", 1e15},
+                                  {0}};
+static const unit flop_rate_units[] = {{"FLOP/s", 1},
+                                       {"kFLOP/s", 1e3},
+                                       {"MFLOP/s", 1e6},
+                                       {"GFLOP/s", 1e9},
+                                       {"TFLOP/s", 1e12},
+                                       {"PFLOP/s", 1e15},
+                                       {"MFLOPS", 1e6},
+                                       {"GFLOPS", 1e9},
+                                       {"TFLOPS", 1e12},
+                                       {"PFLOPS", 1e15},
+                                       {0}};
+
+static const quantity quantities[] = {
+    [GX_QUANTITY_TIME] = {"time", "3ms, 20us or 5ns", time_units, false, false, (double)GX_MAX_NS},
+    [GX_QUANTITY_BYTES] = {"size", "4MiB, 10GB or a count of bytes", byte_units, true, false,
+                           (double)GX_MAX_BYTES},
+    [GX_QUANTITY_BANDWIDTH] = {"bandwidth", "12GB/s or 100Gbps", bandwidth_units, false, true,
+                               1e24},
+    [GX_QUANTITY_FLOPS] = {"FLOP count", "2GFLOP", flop_units, true, false, 1e24},
+    [GX_QUANTITY_FLOP_RATE] = {"FLOP rate", "11TFLOP/s", flop_rate_units, false, true, 1e24},
+};
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+/* A number's digits, gathered without the decimal point so that strtod needs no locale. */
+typedef struct {
+    char digits[64];
+    size_t count;
+    long exponent;
+    bool seen;
+} decimal;
+
+static const char *scan_digits(const char *text, decimal *number, bool fraction)
+{
+    enum {
+        MOST_DIGITS = 40
+    };
+    for (; is_digit(*text); text += text[1] == '_' && is_digit(text[2]) ? 2 : 1) {
+        number->seen = true;
+        if (number->count == MOST_DIGITS) {
+            number->exponent += !fraction;
+            continue;
+        }
+        if (number->count || *text != '0') {
+            number->digits[number->count++] = *text;
+        }
+        number->exponent -= fraction;
+    }
+    return text;
+}
+
+const char *gx_number_scan(const char *text, double *value)
+{
+    bool negative = *text == '-';
+    decimal number = {0};
+    text = scan_digits(text + (negative || *text == '+'), &number, false);
+    if (*text == '.') {
+        text = scan_digits(text + 1, &number, true);
+    }
+    if (!number.seen) {
+        return NULL;
+    }
+    if ((*text == 'e' || *text == 'E') && is_digit(text[1 + (text[1] == '-' || text[1] == '+')])) {
+        char *end;
+        number.exponent += gx_max(gx_min(strtol(text + 1, &end, 10), 9999), -9999);
+        text = end;
+    }
+    snprintf(number.digits + number.count, sizeof number.digits - number.count, "%se%ld",
+             number.count ? "" : "0", number.exponent);
+    *value = strtod(number.digits, NULL) * (negative ? -1 : 1);
+    return text;
+}
+
+/* Case is forgiven unless it is all that tells two units apart, as with GB/s and Gb/s. */
+static gx_status find_unit(const quantity *kind, const char *text, const char *name, double *factor,
+                           gx_error **error)
+{
+    const unit *found = NULL;
+    const unit *rival = NULL;
+    gx_nearest nearest = {.word = name};
+    for (const unit *candidate = kind->units; candidate->name; candidate++) {
+        if (strcmp(candidate->name, name) == 0) {
+            *factor = candidate->factor;
+            return GX_OK;
+        }
+        if (strcasecmp(candidate->name, name) == 0) {
+            *(found ? &rival : &found) = candidate;
+        }
+    }
+    if (rival) {
+        return gx_fail(error, GX_INVALID, "'%s' is ambiguous: write %s for bytes or %s for bits",
+                       text, found->name, rival->name);
+    }
+    if (found) {
+        *factor = found->factor;
+        return GX_OK;
+    }
+    for (const unit *candidate = kind->units; candidate->name; candidate++) {
+        gx_nearest_offer(&nearest, candidate->name);
+    }
+    return gx_fail(error, GX_INVALID, "'%s' is not a unit of %s (such as %s)%s", name, kind->noun,
+                   kind->examples, gx_nearest_hint(&nearest));
+}
+
+gx_status gx_quantity_parse(gx_quantity kind, const char *text, double *value, gx_error **error)
+{
+    const quantity *spec = &quantities[kind];
+    double number;
+    const char *rest = gx_number_scan(text, &number);
+    if (!rest) {
+        return gx_fail(error, GX_INVALID, "'%s' is not a %s such as %s", text, spec->noun,
+                       spec->examples);
+    }
+    rest += strspn(rest, " ");
+    double factor = 1;
+    if (*rest) {
+        GX_TRY(find_unit(spec, text, rest, &factor, error));
+    } else if (!spec->may_be_bare && number != 0) {
+        return gx_fail(error, GX_INVALID, "the %s '%s' needs a unit, as in %s", spec->noun, text,
+                       spec->examples);
+    }
+    number *= factor;
+    if (number < 0 || (spec->is_rate && number < 1)) {
+        return gx_fail(error, GX_INVALID, "the %s '%s' must be %s", spec->noun, text,
+                       spec->is_rate ? "above zero" : "zero or more");
+    }
+    if (number > spec->most) {
+        return gx_fail(error, GX_INVALID, "the %s '%s' is too large", spec->noun, text);
+    }
+    *value = spec->is_rate ? number : round(number);
+    return GX_OK;
+}
+
+static gx_shown show(double value, double step, const char *const *names, size_t count)
+{
+    size_t scale = 0;
+    for (; value >= 999.5 && scale + 1 < count; scale++) {
+        value /= step;
+    }
+    int decimals = scale == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    gx_shown shown;
+    snprintf(shown.text, sizeof shown.text, "%.*f %s", decimals, value, names[scale]);
+    return shown;
+}
+
+gx_shown gx_show_ns(int64_t ns)
+{
+    static const char *const names[] = {"ns", "us", "ms", "s"};
+    return show((double)ns, 1000, names, GX_COUNT_OF(names));
+}
+
+gx_shown gx_show_bytes(int64_t bytes)
+{
+    static const char *const names[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    return show((double)bytes, 1024, names, GX_COUNT_OF(names));
+}
+
+gx_shown gx_show_bandwidth(double bytes_per_s)
+{
+    static const char *const names[] = {"B/s", "kB/s", "MB/s", "GB/s", "TB/s"};
+    return show(bytes_per_s, 1000, names, GX_COUNT_OF(names));
+}
+
+gx_shown gx_show_flops(double flops)
+{
+    static const char *const names[] = {"FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP", "PFLOP"};
+    return show(flops, 1000, names, GX_COUNT_OF(names));
+}
+
+gx_shown gx_show_flop_rate(double flops_per_s)
+{
+    static const char *const names[] = {"FLOP/s",  "kFLOP/s", "MFLOP/s",
+                                        "GFLOP/s", "TFLOP/s", "PFLOP/s"};
+    return show(flops_per_s, 1000, names, GX_COUNT_OF(names));
+}

@@ -1,0 +1,37 @@
+/* Quantities with units, read and written the same in every locale. */
+#ifndef GX_BASE_UNITS_H
+#define GX_BASE_UNITS_H
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+typedef enum {
+    GX_QUANTITY_TIME,      /* nanoseconds: 3ms, 20 us; a bare 0 */
+    GX_QUANTITY_BYTES,     /* 4MiB, 10GB, or a bare count */
+    GX_QUANTITY_BANDWIDTH, /* bytes per second: 12GB/s, 100Gbps */
+    GX_QUANTITY_FLOPS,     /* 2GFLOP, or a bare count */
+    GX_QUANTITY_FLOP_RATE  /* per second: 11TFLOP/s, 11 TFLOPS */
+} gx_quantity;
+
+/* The value in the base unit: never negative, above 0 for rates, whole and within the limits of
+ * base/numbers.h for times and bytes. The error has no location. */
+gx_status gx_quantity_parse(gx_quantity kind, const char *text, double *value, gx_error **error);
+
+/* Reads a decimal number such as -1.5e3 or 4_096 from the start of `text`. Gives what follows it,
+ * or NULL if there is none. */
+const char *gx_number_scan(const char *text, double *value);
+
+/* Returned by value so that it can be made inside a call: printf("%s", gx_show_ns(t).text). */
+typedef struct {
+    char text[40];
+} gx_shown;
+
+/* To three figures, for people: "1.25 ms", "95.4 MiB", "12.0 GB/s", "2.10 GFLOP". */
+gx_shown gx_show_ns(int64_t ns);
+gx_shown gx_show_bytes(int64_t bytes);
+gx_shown gx_show_bandwidth(double bytes_per_s);
+gx_shown gx_show_flops(double flops);
+gx_shown gx_show_flop_rate(double flops_per_s);
+
+#endif
