@@ -1,0 +1,34 @@
+project(
+  'gpu-exec', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=0.61',
+  default_options: ['c_std=c11', 'warning_level=3', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DGX_VERSION="@0@"'.format(meson.project_version()),
+  '-fvisibility=hidden', '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',
+  # Tables leave out their trailing zero fields, which C defines and clang warns of.
+  '-Wno-missing-field-initializers',
+  language: 'c',
+)
+
+public_includes = include_directories('include')
+includes = [public_includes, include_directories('src', '.')]
+
+m_dep = cc.find_library('m')
+dl_dep = cc.find_library('dl', required: false)
+threads_dep = dependency('threads')
+yaml_dep = dependency('yaml-0.1')
+jansson_dep = dependency('jansson')
+hwloc_dep = dependency('hwloc', version: '>=2.4')
+
+subdir('src')
+subdir('runtime')
+
+check_dep = dependency('check', required: get_option('tests'))
+if check_dep.found()
+  subdir('tests')
+endif

@@ -1,0 +1,130 @@
+/* What the executor asks of a back end.
+ *
+ * The executor owns the host threads. A back end without streams (the CPU) does its work inside the
+ * call, on the thread of the queue. One with streams (CUDA) only issues it there.
+ *
+ * Set-up calls (open, allocate, write, prepare, create) and tear-down calls come from one thread at
+ * a time, which need not be attached, and never while a step is running. During a step, launch,
+ * copy, record and wait allocate nothing and decide nothing. A stream is used by one thread, and
+ * all of a device's kernels run in order on one stream, so they may share a workspace.
+ *
+ * Errors say what the library said; the executor adds the device and the node. Tear-down calls
+ * accept NULL, and free what they can after any failure. */
+#ifndef GX_RUNTIME_BACKEND_H
+#define GX_RUNTIME_BACKEND_H
+
+#include "ir/tensor.h"
+
+#include <stddef.h>
+
+/* Each back end defines these for itself. */
+typedef struct gx_backend_device gx_backend_device;
+typedef struct gx_kernel gx_kernel;
+typedef struct gx_stream gx_stream;
+typedef struct gx_event gx_event;
+
+/* Nothing that it points to needs to outlive `open`. */
+typedef struct {
+    /* CPU: the operating system's numbers of the processors to compute on, one thread each. None
+     * means one thread, anywhere. */
+    const uint32_t *cores;
+    uint32_t core_count;
+
+    int cuda_index;
+    int64_t workspace_bytes; /* GPU: what the plan set aside for libraries; never take more */
+    bool allow_tf32;
+    const char *cache_directory; /* for compiled kernels; NULL for none. It may not exist yet */
+} gx_device_setup;
+
+/* One node, as a kernel sees it. It outlives the kernel. The output has at least one element; an
+ * input may have none. Buffers are aligned to 256 bytes, inputs may be the same buffer, and the
+ * output overlaps none of them and holds garbage. */
+typedef struct {
+    const char *op;     /* its name in the registry */
+    const void *params; /* see ops/params.h */
+    const gx_tensor_type *inputs;
+    uint32_t input_count;
+    gx_tensor_type output;
+} gx_kernel_request;
+
+/* A null device is the host, whose memory then comes from `allocate_pinned`. */
+typedef struct {
+    gx_backend_device *to_device;
+    void *to;
+    gx_backend_device *from_device;
+    const void *from;
+    size_t bytes; /* above 0 */
+} gx_copy;
+
+/* The part that only a back end with streams has. */
+typedef struct {
+    gx_status (*create_stream)(gx_backend_device *device, gx_stream **stream, gx_error **error);
+    /* Waits for the stream's work first. */
+    void (*destroy_stream)(gx_stream *stream);
+    /* Blocks until all that was issued is done. This is where a failed kernel or copy shows. */
+    gx_status (*finish_stream)(gx_stream *stream, gx_error **error);
+
+    /* An event is recorded only on streams of its own device. */
+    gx_status (*create_event)(gx_backend_device *device, bool timed, gx_event **event,
+                              gx_error **error);
+    void (*destroy_event)(gx_event *event);
+    gx_status (*record)(gx_stream *stream, gx_event *event, gx_error **error);
+    /* Holds later work on `stream` until the last record of `event`, which may be any device's. */
+    gx_status (*wait)(gx_stream *stream, gx_event *event, gx_error **error);
+    /* Blocks until the last record of `event` is reached. Any thread may call it, attached or not.
+     */
+    gx_status (*finish_event)(gx_event *event, gx_error **error);
+    /* Between two finished, timed events of one device. */
+    gx_status (*elapsed)(gx_event *from, gx_event *to, int64_t *ns, gx_error **error);
+
+    /* Host memory, aligned to 256 bytes, that every device can copy to and from asynchronously. */
+    gx_status (*allocate_pinned)(gx_backend_device *device, size_t bytes, void **memory,
+                                 gx_error **error);
+    void (*release_pinned)(gx_backend_device *device, void *memory);
+
+    /* Lets copies between two devices go directly. Without it they are staged through the host.
+     * Where the driver refuses, this succeeds with `*connected` false. */
+    gx_status (*connect)(gx_backend_device *a, gx_backend_device *b, bool *connected,
+                         gx_error **error);
+} gx_stream_api;
+
+typedef struct {
+    const char *name;
+
+    gx_status (*open)(const gx_device_setup *setup, gx_backend_device **device, gx_error **error);
+    void (*close)(gx_backend_device *device);
+
+    /* Makes the calling thread one that launches kernels or issues copies for `device`. */
+    gx_status (*attach_thread)(gx_backend_device *device, gx_error **error);
+
+    /* Aligned to 256 bytes and not cleared. `bytes` is above 0. */
+    gx_status (*allocate)(gx_backend_device *device, size_t bytes, void **memory, gx_error **error);
+    void (*release)(gx_backend_device *device, void *memory);
+
+    /* From and to ordinary host memory, finished on return. `bytes` is above 0. */
+    gx_status (*write)(gx_backend_device *device, void *to, const void *from, size_t bytes,
+                       gx_error **error);
+    gx_status (*read)(gx_backend_device *device, void *to, const void *from, size_t bytes,
+                      gx_error **error);
+
+    bool (*has_kernel)(const char *op, gx_dtype dtype);
+    gx_status (*prepare)(gx_backend_device *device, const gx_kernel_request *request,
+                         gx_kernel **kernel, gx_error **error);
+    void (*destroy_kernel)(gx_kernel *kernel);
+
+    /* `stream` is NULL for a back end without streams. A copy's stream is on its source, unless
+     * that is the host. */
+    gx_status (*launch)(gx_kernel *kernel, gx_stream *stream, const void *const *inputs,
+                        void *output, gx_error **error);
+    gx_status (*copy)(gx_stream *stream, const gx_copy *copy, gx_error **error);
+
+    const gx_stream_api *streams; /* NULL without streams */
+} gx_backend;
+
+/* oneDNN kernels on pinned cores. */
+extern const gx_backend gx_cpu_backend;
+
+/* The same devices with a slow, obvious kernel for each op, which sums in double precision. */
+extern const gx_backend gx_reference_backend;
+
+#endif

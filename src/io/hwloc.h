@@ -1,0 +1,28 @@
+/* Describing the machine that this process runs on. */
+#ifndef GX_IO_HWLOC_H
+#define GX_IO_HWLOC_H
+
+#include "machine/gpu_facts.h"
+#include "machine/machine.h"
+
+typedef struct {
+    const gx_gpu_facts *gpus; /* from CUDA: gpus[N] becomes gpuN */
+    uint32_t gpu_count;
+
+    /* Split the usable cores into this many CPU devices, which share cores if there are too few.
+     * With 0 there is one for each NUMA node that has a usable core, but at least
+     * `least_cpu_devices`. */
+    uint32_t cpu_devices;
+    uint32_t least_cpu_devices;
+
+    /* An hwloc XML file that stands in for this machine, in tests. */
+    const char *xml_path;
+} gx_discovery;
+
+/* Keeps within the process's affinity mask. CPU devices come first. The caller may still set the
+ * machine's `cpus_stand_in` and add to its notes. `*nvidia_gpus` counts the NVIDIA GPUs on the PCI
+ * bus, whether or not CUDA listed them. */
+gx_status gx_hwloc_discover(const gx_discovery *request, gx_machine **machine,
+                            uint32_t *nvidia_gpus, gx_error **error);
+
+#endif

@@ -1,0 +1,140 @@
+/* A machine as a graph: devices and switches joined by directed links, with the route that a copy
+ * takes between each ordered pair of devices. It holds no hwloc or CUDA handle. */
+#ifndef GX_MACHINE_MACHINE_H
+#define GX_MACHINE_MACHINE_H
+
+#include <gpu-exec/machine.h>
+
+#include "base/arena.h"
+#include "base/device_name.h"
+
+enum {
+    GX_MAX_DEVICES = 256
+};
+
+/* Where a figure came from, most trusted first. */
+typedef enum {
+    GX_SOURCE_UNKNOWN, /* there is no figure, and nothing may treat it as zero */
+    GX_SOURCE_MEASURED,
+    GX_SOURCE_STATED,
+    GX_SOURCE_CATALOGUE,
+    GX_SOURCE_ASSUMED
+} gx_source;
+
+/* What is really achieved: any derating is already in it. */
+typedef struct {
+    double value;
+    gx_source source;
+} gx_figure;
+
+#define GX_UNLIMITED_BYTES INT64_MAX
+#define GX_UNLIMITED_ENGINES UINT32_MAX
+
+typedef struct {
+    const char *name;
+    gx_device_kind kind;
+    const char *model; /* or NULL */
+    const char *pci;   /* or NULL */
+    uint32_t host;     /* the computer that it is in */
+    gx_location at;
+
+    int64_t memory_bytes;    /* or GX_UNLIMITED_BYTES */
+    int64_t reserve_bytes;   /* of that, what the driver keeps */
+    int64_t workspace_bytes; /* what cuBLAS and cuDNN get, once an op here needs them */
+
+    gx_figure flops_per_s;      /* f32 */
+    gx_figure tf32_flops_per_s; /* unknown where there is no TF32 */
+    gx_figure memory_bytes_per_s;
+    gx_figure launch_ns; /* always known: assumed where nothing states it */
+
+    /* Copies that it takes part in at once. With 0 it copies only in place of computing. */
+    uint32_t copy_engines;
+
+    /* The CPU device that a GPU's inputs come from, and a CPU device's own id. GX_NONE if no CPU
+     * device can be reached. */
+    uint32_t nearest_cpu;
+
+    /* On the live machine only. */
+    int cuda_index;
+    const uint32_t *cores; /* the operating system's processor numbers, one for each thread */
+    uint32_t core_count;
+} gx_device;
+
+typedef enum {
+    GX_PATH_NVLINK,
+    GX_PATH_PCIE,
+    GX_PATH_STAGED,
+    GX_PATH_MEMORY
+} gx_path_kind;
+
+/* One direction of a link. Its ends are vertices: devices by their ids, then switches. */
+typedef struct {
+    uint32_t from;
+    uint32_t to;
+    gx_path_kind kind; /* never staged */
+    double bytes_per_s;
+    int64_t latency_ns;
+    gx_source source;
+} gx_link;
+
+typedef struct {
+    const uint32_t *links; /* in order */
+    uint32_t link_count;   /* 0 if there is no way, and from a device to itself */
+    gx_path_kind kind;
+    double bytes_per_s; /* of one copy that has the route to itself */
+    int64_t latency_ns;
+    gx_source source; /* the least trusted of its links' */
+} gx_route;
+
+struct gx_machine {
+    gx_arena *arena;
+    const char *name;
+    GX_VECTOR(gx_device) devices;
+    gx_strings switches;
+    GX_VECTOR(gx_link) links;
+    bool contention; /* whether copies share a link's bandwidth */
+    const gx_route *routes;
+
+    bool live;          /* it is the machine that this process runs on */
+    bool cpus_stand_in; /* CPU device N answers to gpuN */
+    gx_strings notes;
+};
+
+const char *gx_source_name(gx_source source);
+const char *gx_path_kind_name(gx_path_kind kind);
+const char *gx_machine_vertex_name(const gx_machine *machine, uint32_t vertex);
+
+static inline const gx_route *gx_machine_route(const gx_machine *machine, uint32_t from,
+                                               uint32_t to)
+{
+    return &machine->routes[(size_t)from * machine->devices.count + to];
+}
+
+/* How long a copy takes alone on a route that exists. */
+int64_t gx_route_time_ns(const gx_route *route, int64_t bytes);
+
+/* The device that `spelling` names, or GX_NONE. A name that the machine gave wins; then come the
+ * spellings of base/device_name.h, and stand-ins. */
+uint32_t gx_machine_find(const gx_machine *machine, const char *spelling);
+
+/* Like gx_machine_find, but fails with an error at `at` that lists the devices and any near miss.
+ */
+gx_status gx_machine_require(const gx_machine *machine, const char *spelling, gx_location at,
+                             uint32_t *device, gx_error **error);
+
+typedef enum {
+    GX_MATCH_NONE,
+    GX_MATCH_KIND,
+    GX_MATCH_MODEL,
+    GX_MATCH_DEVICE
+} gx_match;
+
+/* How closely `selector` (a device, a model or a kind) names `device`; greater is closer. A bare
+ * `gpu` or `cpu` is a kind here. A stand-in also matches what it stands in for. */
+gx_match gx_machine_match(const gx_machine *machine, uint32_t device, const char *selector);
+
+/* Whether `selector` could name something on some machine: a device's spelling, a kind, a model in
+ * the catalogue, or a device or model of this machine. Anything else is a typing mistake. */
+bool gx_machine_understands(const gx_machine *machine, const char *selector);
+
+#endif

@@ -1,0 +1,15 @@
+/* What the back ends can run, as data. It is built even without them, so that a plan made on a
+ * laptop holds on a GPU machine. Tests keep it equal to each back end's kernel table. */
+#ifndef GX_OPS_SUPPORT_H
+#define GX_OPS_SUPPORT_H
+
+#include "base/device_name.h"
+#include "ir/tensor.h"
+
+/* Whether the back end for `kind` has a kernel for the op named `op` with outputs of `dtype`. */
+bool gx_kernel_exists(gx_device_kind kind, const char *op, gx_dtype dtype);
+
+/* Whether that op needs a share of a GPU's workspace, for cuBLAS or cuDNN. */
+bool gx_kernel_needs_workspace(const char *op);
+
+#endif

@@ -1,0 +1,101 @@
+/* JSON output with jansson. */
+#include "report/json.h"
+
+#include "base/text.h"
+
+#include <limits.h>
+
+gx_json_writer gx_json_begin(FILE *stream)
+{
+    fputc('{', stream);
+    return (gx_json_writer){.stream = stream, .first = true};
+}
+
+static void start_line(gx_json_writer *writer, const char *indent)
+{
+    fprintf(writer->stream, "%s\n%s", writer->first ? "" : ",", indent);
+    writer->first = false;
+}
+
+static void write_value(gx_json_writer *writer, json_t *value)
+{
+    int flags = JSON_ENCODE_ANY | JSON_PRESERVE_ORDER | JSON_REAL_PRECISION(15);
+    if (!value || (json_dumpf(value, writer->stream, flags) != 0 && !ferror(writer->stream))) {
+        writer->out_of_memory = true;
+    }
+    json_decref(value);
+}
+
+void gx_json_member(gx_json_writer *writer, const char *key, json_t *value)
+{
+    start_line(writer, " ");
+    fprintf(writer->stream, "\"%s\": ", key);
+    write_value(writer, value);
+}
+
+void gx_json_begin_list(gx_json_writer *writer, const char *key)
+{
+    start_line(writer, " ");
+    fprintf(writer->stream, "\"%s\": [", key);
+    writer->first = true;
+}
+
+void gx_json_item(gx_json_writer *writer, json_t *value)
+{
+    start_line(writer, "  ");
+    write_value(writer, value);
+}
+
+void gx_json_end_list(gx_json_writer *writer)
+{
+    fputc(']', writer->stream);
+    writer->first = false;
+}
+
+gx_status gx_json_end(gx_json_writer *writer)
+{
+    fputs("\n}\n", writer->stream);
+    return writer->out_of_memory ? GX_NO_MEMORY : GX_OK;
+}
+
+json_t *gx_json_text(const char *text)
+{
+    if (!text) {
+        return json_null();
+    }
+    for (const char *next = text; *next; next += gx_utf8_length(next)) {
+        if (gx_utf8_length(next) == 0) {
+            char escaped[PATH_MAX];
+            gx_text_escape(escaped, sizeof escaped, text);
+            return json_string(escaped);
+        }
+    }
+    return json_string_nocheck(text);
+}
+
+json_t *gx_json_texts(const gx_strings *strings)
+{
+    json_t *list = json_array();
+    for (uint32_t i = 0; i < strings->count; i++) {
+        list = gx_json_append(list, gx_json_text(strings->items[i]));
+    }
+    return list;
+}
+
+json_t *gx_json_append(json_t *list, json_t *item)
+{
+    if (json_array_append_new(list, item) != 0) {
+        json_decref(list);
+        return NULL;
+    }
+    return list;
+}
+
+json_t *gx_json_set(json_t *object, const char *key, json_t *value)
+{
+    if (json_object_set_new(object, key, value) != 0) {
+        json_decref(object);
+        return NULL;
+    }
+    return object;
+}
