@@ -1,0 +1,78 @@
+/* Controls the CUDA double from a test that links it. docs/cuda-double.md describes the double.
+ *
+ * Every function may be called from any thread. */
+#ifndef GX_CUDA_DOUBLE_H
+#define GX_CUDA_DOUBLE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#pragma GCC visibility push(default)
+
+enum {
+    GX_DOUBLE_MAX_DEVICES = 16
+};
+
+typedef struct gx_double_config {
+    int device_count;
+    bool peer_access;   /* whether the devices offer it to each other */
+    uint64_t seed;      /* picks the order in which work runs */
+    int driver_version; /* as CUDART_VERSION counts; 0 is no driver */
+    size_t memory_bytes;
+    int architecture[GX_DOUBLE_MAX_DEVICES]; /* 80 is compute capability 8.0 */
+} gx_double_config;
+
+/* Objects that have been created and not released. A release counts even if it returns an injected
+ * or sticky error, so `total` is 0 after correct clean-up whatever went wrong before. */
+typedef struct gx_double_live {
+    long device_allocations;
+    long pinned_allocations;
+    long streams;
+    long events;
+    long libraries;
+    long cublas_handles;
+    long cudnn_handles;
+    long cudnn_descriptors;
+    long total;
+} gx_double_live;
+
+/* Work is counted when it is submitted, whether or not it has run. */
+typedef struct gx_double_counters {
+    long kernel_launches[GX_DOUBLE_MAX_DEVICES]; /* by cudaLaunchKernel */
+    long gemms[GX_DOUBLE_MAX_DEVICES];
+    long convolutions[GX_DOUBLE_MAX_DEVICES];
+    long tf32_calls; /* GEMMs and convolutions that round their inputs */
+    long uploads;
+    long downloads;
+    long pageable_copies; /* uploads and downloads whose host side is not pinned */
+    long peer_copies;     /* between two devices with peer access enabled */
+    long staged_copies; /* between two devices without it, which a driver takes through the host */
+    long cubins_compiled;
+    long injected_failures;
+    long complaints; /* broken rules; each is also described on stderr */
+} gx_double_counters;
+
+/* Two devices of architecture 80 and 40 GiB with peer access, seed 1, and a current driver. */
+gx_double_config gx_double_defaults(void);
+
+/* Starts afresh with `config`, overriding the environment. Drops pending work and clears the sticky
+ * error, the planned failure, the counters, peer access, and the calling thread's current device
+ * and last error. Live objects stay live; release them first if their device is to disappear. */
+void gx_double_reset(const gx_double_config *config);
+
+/* Plans one failure in place of any earlier plan; a null `name` only cancels. Counting from 1 and
+ * from now, the `nth` call of the function `name` returns an error, and "any" matches every
+ * function. With "kernel" (launches, GEMMs and convolutions) or "copy", the `nth` submission
+ * succeeds and then raises a sticky error when its turn to run comes. */
+void gx_double_fail(const char *name, long nth);
+
+gx_double_live gx_double_get_live(void);
+gx_double_counters gx_double_get_counters(void);
+
+/* The latest complaint, or "". The text belongs to the calling thread until its next call. */
+const char *gx_double_last_complaint(void);
+
+#pragma GCC visibility pop
+
+#endif

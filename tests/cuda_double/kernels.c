@@ -1,0 +1,260 @@
+/* Takes kernels from NVRTC's output to the PTX interpreter.
+ *
+ * The interpreter needs PTX, but programs load cubins, perhaps from a cache that another process
+ * wrote. So the double appends the PTX to each cubin that NVRTC hands out, and notes where it
+ * starts in the padding of the ELF header. */
+#include "allocations.h"
+#include "ptx/ptx.h"
+#include "schedule.h"
+
+#include <elf.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char ptx_tag[3] = {'P', 'T', 'X'};
+
+enum {
+    TAG_POSITION = EI_PAD,
+    OFFSET_POSITION = EI_PAD + sizeof ptx_tag,
+    MAX_BLOCK_THREADS = 1024,
+    MAX_BLOCK_DEPTH = 64,
+    MAX_GRID_HEIGHT = 65535,
+    MAX_SHARED_BYTES = 49152
+};
+
+struct CUkern_st {
+    const ptx_kernel *code;
+    cudaLibrary_t library;
+};
+
+struct CUlib_st {
+    ptx_module *module;
+    bool is_cubin;
+    struct CUkern_st kernels[];
+};
+
+typedef struct launch_job {
+    const ptx_kernel *code;
+    ptx_shape shape;
+    unsigned char parameters[];
+} launch_job;
+
+static nvrtcResult real_cubin_size(nvrtcProgram program, size_t *bytes)
+{
+    nvrtcResult (*real)(nvrtcProgram, size_t *) = NULL;
+    dbl_find_real("nvrtcGetCUBINSize", &real);
+    return real(program, bytes);
+}
+
+nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet)
+{
+    nvrtcResult result = real_cubin_size(prog, cubinSizeRet);
+    if (result != NVRTC_SUCCESS || *cubinSizeRet == 0) {
+        return result;
+    }
+    size_t ptx_bytes = 0;
+    result = nvrtcGetPTXSize(prog, &ptx_bytes);
+    *cubinSizeRet += ptx_bytes;
+    return result;
+}
+
+nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char *cubin)
+{
+    nvrtcResult (*real)(nvrtcProgram, char *) = NULL;
+    dbl_find_real("nvrtcGetCUBIN", &real);
+    size_t bytes = 0;
+    nvrtcResult result = real_cubin_size(prog, &bytes);
+    if (result == NVRTC_SUCCESS) {
+        result = real(prog, cubin);
+    }
+    if (result != NVRTC_SUCCESS || bytes == 0) {
+        return result;
+    }
+    uint32_t offset = (uint32_t)bytes;
+    memcpy(cubin + TAG_POSITION, ptx_tag, sizeof ptx_tag);
+    memcpy(cubin + OFFSET_POSITION, &offset, sizeof offset);
+    dbl_lock();
+    dbl.counters.cubins_compiled++;
+    dbl_unlock();
+    return nvrtcGetPTX(prog, cubin + offset);
+}
+
+static cudaError_t load_library(cudaLibrary_t *handle, const char *image)
+{
+    const char *text = image;
+    bool is_cubin = strncmp(image, ELFMAG, SELFMAG) == 0;
+    if (is_cubin) {
+        if (memcmp(image + TAG_POSITION, ptx_tag, sizeof ptx_tag) != 0) {
+            return DBL_REJECT(cudaErrorInvalidKernelImage,
+                              "the cubin was not compiled under the double, so it has no PTX");
+        }
+        uint32_t offset = 0;
+        memcpy(&offset, image + OFFSET_POSITION, sizeof offset);
+        text += offset;
+    }
+    ptx_message message;
+    ptx_module *module = ptx_parse(text, &message);
+    if (!module) {
+        return DBL_REJECT(cudaErrorInvalidPtx, "%s", message.text);
+    }
+    size_t count = ptx_kernel_count(module);
+    cudaLibrary_t library = dbl_allocate(1, sizeof *library + count * sizeof library->kernels[0]);
+    library->module = module;
+    library->is_cubin = is_cubin;
+    for (size_t i = 0; i < count; i++) {
+        library->kernels[i] = (struct CUkern_st){ptx_kernel_at(module, i), library};
+        dbl_register(DBL_KERNEL, &library->kernels[i], &library->kernels[i]);
+    }
+    dbl_register(DBL_LIBRARY, library, library);
+    *handle = library;
+    return cudaSuccess;
+}
+
+cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code,
+                                enum cudaJitOption *jitOptions, void **jitOptionsValues,
+                                unsigned int numJitOptions, enum cudaLibraryOption *libraryOptions,
+                                void **libraryOptionValues, unsigned int numLibraryOptions)
+{
+    bool options_given = (numJitOptions == 0 || (jitOptions && jitOptionsValues)) &&
+                         (numLibraryOptions == 0 || (libraryOptions && libraryOptionValues));
+    return DBL_RUNTIME_CALL(code && options_given ? load_library(library, code)
+                                                  : cudaErrorInvalidValue);
+}
+
+static cudaError_t unload_library(cudaLibrary_t library)
+{
+    if (!dbl_find(DBL_LIBRARY, library)) {
+        return cudaErrorInvalidResourceHandle;
+    }
+    dbl_run_everything();
+    for (size_t i = 0; i < ptx_kernel_count(library->module); i++) {
+        dbl_unregister(DBL_KERNEL, &library->kernels[i]);
+    }
+    dbl_unregister(DBL_LIBRARY, library);
+    ptx_module_free(library->module);
+    free(library);
+    return cudaSuccess;
+}
+
+cudaError_t cudaLibraryUnload(cudaLibrary_t library)
+{
+    return DBL_RUNTIME_RELEASE(unload_library(library));
+}
+
+static cudaError_t get_kernel(cudaKernel_t *kernel, cudaLibrary_t library, const char *name)
+{
+    if (!dbl_find(DBL_LIBRARY, library)) {
+        return cudaErrorInvalidResourceHandle;
+    }
+    for (size_t i = 0; i < ptx_kernel_count(library->module); i++) {
+        if (strcmp(ptx_kernel_signature(library->kernels[i].code)->name, name) == 0) {
+            *kernel = &library->kernels[i];
+            return cudaSuccess;
+        }
+    }
+    return cudaErrorSymbolNotFound;
+}
+
+cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, const char *name)
+{
+    return DBL_RUNTIME_CALL(get_kernel(pKernel, library, name));
+}
+
+static bool find_region(const void *device, uint64_t address, ptx_region *region)
+{
+    const dbl_allocation *allocation = dbl_allocation_at(address);
+    if (!allocation || !dbl_can_reach(*(const int *)device, allocation)) {
+        return false;
+    }
+    *region = (ptx_region){(uintptr_t)allocation->base, allocation->bytes, allocation->data};
+    return true;
+}
+
+static cudaError_t run_launch(const void *arguments, int device)
+{
+    static const cudaError_t errors[] = {
+        [PTX_ILLEGAL_ADDRESS] = cudaErrorIllegalAddress,
+        [PTX_MISALIGNED_ADDRESS] = cudaErrorMisalignedAddress,
+        [PTX_FAILED] = cudaErrorLaunchFailure,
+    };
+    const launch_job *job = arguments;
+    const ptx_launch launch = {
+        .shape = job->shape,
+        .parameters = job->parameters,
+        .find_region = find_region,
+        .context = &device,
+        .seed = dbl_random(&dbl.random, UINT64_MAX),
+    };
+    ptx_message message;
+    ptx_outcome outcome = ptx_run(job->code, &launch, &message);
+    if (outcome != PTX_FINISHED) {
+        return DBL_REJECT(errors[outcome], "on device %d, %s", device, message.text);
+    }
+    return cudaSuccess;
+}
+
+/* PTX runs on any later architecture, and a cubin only within its own major version. */
+static bool runs_on(cudaLibrary_t library, int architecture)
+{
+    int target = ptx_architecture(library->module);
+    return target <= architecture && (!library->is_cubin || target / 10 == architecture / 10);
+}
+
+static bool fits(const ptx_shape *shape, const ptx_signature *signature)
+{
+    const uint32_t *grid = shape->grid;
+    const uint32_t *block = shape->block;
+    uint64_t limit = signature->max_threads ? signature->max_threads : MAX_BLOCK_THREADS;
+    if (block[0] > limit || block[1] > limit || block[2] > MAX_BLOCK_DEPTH) {
+        return false;
+    }
+    uint64_t threads = (uint64_t)block[0] * block[1] * block[2];
+    return threads > 0 && threads <= limit && grid[0] > 0 && grid[0] <= INT32_MAX && grid[1] > 0 &&
+           grid[1] <= MAX_GRID_HEIGHT && grid[2] > 0 && grid[2] <= MAX_GRID_HEIGHT &&
+           shape->dynamic_shared_bytes + signature->shared_bytes <= MAX_SHARED_BYTES;
+}
+
+static cudaError_t submit_launch(const void *function, const ptx_shape *shape, void **arguments,
+                                 cudaStream_t handle)
+{
+    const struct CUkern_st *kernel = dbl_find(DBL_KERNEL, function);
+    if (!kernel) {
+        return cudaErrorInvalidDeviceFunction;
+    }
+    dbl_stream *stream = dbl_stream_find_current(handle);
+    if (!stream) {
+        return cudaErrorInvalidResourceHandle;
+    }
+    const ptx_signature *signature = ptx_kernel_signature(kernel->code);
+    int architecture = dbl.config.architecture[stream->device];
+    if (!runs_on(kernel->library, architecture)) {
+        return DBL_REJECT(cudaErrorNoKernelImageForDevice, "%s is built for sm_%d, not sm_%d",
+                          signature->name, ptx_architecture(kernel->library->module), architecture);
+    }
+    if (!fits(shape, signature)) {
+        return DBL_REJECT(cudaErrorInvalidConfiguration,
+                          "the grid, block or shared memory of %s is empty or too large",
+                          signature->name);
+    }
+    launch_job *job = dbl_allocate(1, sizeof *job + signature->parameter_bytes);
+    job->code = kernel->code;
+    job->shape = *shape;
+    for (size_t i = 0; i < signature->parameter_count; i++) {
+        const ptx_parameter *parameter = &signature->parameters[i];
+        memcpy(job->parameters + parameter->offset, arguments[i], parameter->bytes);
+    }
+    dbl.counters.kernel_launches[stream->device]++;
+    dbl_submit(stream, DBL_WORK_KERNEL, run_launch, job);
+    return cudaSuccess;
+}
+
+cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
+                             size_t sharedMem, cudaStream_t stream)
+{
+    const ptx_shape shape = {
+        .grid = {gridDim.x, gridDim.y, gridDim.z},
+        .block = {blockDim.x, blockDim.y, blockDim.z},
+        .dynamic_shared_bytes = sharedMem,
+    };
+    return DBL_RUNTIME_CALL(submit_launch(func, &shape, args, stream));
+}

@@ -1,0 +1,237 @@
+/* The lock, configuration, errors and planned failures. */
+#include "state.h"
+#include "schedule.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    COMPLAINT_BYTES = 512
+};
+
+dbl_state dbl;
+_Thread_local int dbl_current_device;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool configured;
+static _Thread_local cudaError_t last_error;
+static const char *present_call;
+static char complaint[COMPLAINT_BYTES];
+static char failing_name[64];
+static long calls_until_failure; /* 0 when none is planned */
+
+gx_double_config gx_double_defaults(void)
+{
+    gx_double_config config = {
+        .device_count = 2,
+        .peer_access = true,
+        .seed = 1,
+        .driver_version = CUDART_VERSION,
+        .memory_bytes = (size_t)40 << 30,
+    };
+    for (int device = 0; device < GX_DOUBLE_MAX_DEVICES; device++) {
+        config.architecture[device] = 80;
+    }
+    return config;
+}
+
+static void configure(const gx_double_config *config)
+{
+    if (config->device_count < 0 || config->device_count > GX_DOUBLE_MAX_DEVICES) {
+        dbl_abort("the device count must be from 0 to 16");
+    }
+    dbl = (dbl_state){.config = *config, .random = config->seed};
+    calls_until_failure = 0;
+    complaint[0] = '\0';
+    configured = true;
+}
+
+static void plan_failure(const char *name, size_t length, long nth)
+{
+    snprintf(failing_name, sizeof failing_name, "%.*s", (int)length, name);
+    calls_until_failure = nth;
+}
+
+static long parse_number(const char *variable, const char *text, long limit)
+{
+    char *end = NULL;
+    errno = 0;
+    long value = strtol(text, &end, 10);
+    if (errno != 0 || end == text || *end != '\0' || value < 0 || value > limit) {
+        char reason[COMPLAINT_BYTES];
+        snprintf(reason, sizeof reason, "%s: '%s' is not a number from 0 to %ld", variable, text,
+                 limit);
+        dbl_abort(reason);
+    }
+    return value;
+}
+
+static long setting(const char *variable, long fallback, long limit)
+{
+    const char *text = getenv(variable);
+    return text && *text ? parse_number(variable, text, limit) : fallback;
+}
+
+static void configure_from_environment(void)
+{
+    gx_double_config config = gx_double_defaults();
+    config.device_count =
+        (int)setting("GX_DOUBLE_DEVICES", config.device_count, GX_DOUBLE_MAX_DEVICES);
+    config.peer_access = setting("GX_DOUBLE_PEER", config.peer_access, 1);
+    config.seed = (uint64_t)setting("GX_DOUBLE_SEED", (long)config.seed, LONG_MAX);
+    config.driver_version = (int)setting("GX_DOUBLE_DRIVER", config.driver_version, INT_MAX);
+    configure(&config);
+
+    const char *failure = getenv("GX_DOUBLE_FAIL");
+    if (failure && *failure) {
+        const char *colon = strchr(failure, ':');
+        if (!colon) {
+            dbl_abort("GX_DOUBLE_FAIL must read NAME:N");
+        }
+        plan_failure(failure, (size_t)(colon - failure),
+                     parse_number("GX_DOUBLE_FAIL", colon + 1, LONG_MAX));
+    }
+}
+
+void dbl_lock(void)
+{
+    pthread_mutex_lock(&lock);
+    if (!configured) {
+        configure_from_environment();
+    }
+    dbl.refusal = cudaSuccess;
+}
+
+void dbl_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+bool dbl_failure_due(const char *name)
+{
+    if (calls_until_failure <= 0) {
+        return false;
+    }
+    /* The headers rename some functions, such as cublasSgemm to cublasSgemm_v2. */
+    size_t length = strlen(failing_name);
+    bool matches = strncmp(name, failing_name, length) == 0 &&
+                   (name[length] == '\0' || strcmp(name + length, "_v2") == 0);
+    if (!matches || --calls_until_failure > 0) {
+        return false;
+    }
+    dbl.counters.injected_failures++;
+    return true;
+}
+
+static cudaError_t find_refusal(const char *function)
+{
+    if (dbl.config.driver_version < CUDART_VERSION) {
+        return cudaErrorInsufficientDriver;
+    }
+    if (dbl.config.device_count == 0) {
+        return cudaErrorNoDevice;
+    }
+    if (dbl_failure_due(function) || dbl_failure_due("any")) {
+        return strcasestr(function, "alloc") ? cudaErrorMemoryAllocation : cudaErrorUnknown;
+    }
+    return dbl.sticky_error;
+}
+
+bool dbl_enter(const char *function)
+{
+    dbl_lock();
+    present_call = function;
+    dbl.refusal = find_refusal(function);
+    return dbl.refusal == cudaSuccess;
+}
+
+cudaError_t dbl_leave(cudaError_t status)
+{
+    if (dbl.refusal != cudaSuccess) {
+        status = dbl.refusal;
+    } else if (dbl.sticky_error != cudaSuccess) {
+        status = dbl.sticky_error;
+    }
+    dbl_unlock();
+    if (status != cudaSuccess && status != cudaErrorNotReady) {
+        last_error = status;
+    }
+    return status;
+}
+
+cudaError_t cudaGetLastError(void)
+{
+    dbl_lock();
+    cudaError_t status = dbl.sticky_error != cudaSuccess ? dbl.sticky_error : last_error;
+    dbl_unlock();
+    last_error = cudaSuccess;
+    return status;
+}
+
+void dbl_complain(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(complaint, sizeof complaint, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "CUDA double, during %s: %s\n", present_call, complaint);
+    dbl.counters.complaints++;
+}
+
+bool dbl_is_device(int device)
+{
+    return device >= 0 && device < dbl.config.device_count;
+}
+
+void dbl_find_real(const char *name, void *function)
+{
+    void *symbol = dlsym(RTLD_NEXT, name);
+    if (!symbol) {
+        dbl_abort("the double must be loaded before the real CUDA libraries");
+    }
+    memcpy(function, &symbol, sizeof symbol);
+}
+
+void gx_double_reset(const gx_double_config *config)
+{
+    dbl_lock();
+    dbl_drop_pending_work();
+    configure(config);
+    dbl_unlock();
+    dbl_current_device = 0;
+    last_error = cudaSuccess;
+}
+
+void gx_double_fail(const char *name, long nth)
+{
+    dbl_lock();
+    if (name) {
+        plan_failure(name, strlen(name), nth);
+    } else {
+        calls_until_failure = 0;
+    }
+    dbl_unlock();
+}
+
+gx_double_counters gx_double_get_counters(void)
+{
+    dbl_lock();
+    gx_double_counters counters = dbl.counters;
+    dbl_unlock();
+    return counters;
+}
+
+const char *gx_double_last_complaint(void)
+{
+    static _Thread_local char copy[COMPLAINT_BYTES];
+    dbl_lock();
+    memcpy(copy, complaint, sizeof copy);
+    dbl_unlock();
+    return copy;
+}
