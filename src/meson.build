@@ -6,7 +6,7 @@ base_lib = static_library(
     'base/arena.c', 'base/device_name.c', 'base/error.c', 'base/file.c', 'base/heap.c',
     'base/names.c', 'base/nearest.c', 'base/text.c', 'base/units.c', 'base/version.c',
     'ir/tensor.c', 'ops/support.c',
-    'io/yaml.c', 'io/yaml_schema.c', 'report/json.c', 'report/text.c',
+    'io/yaml.c', 'io/yaml_schema.c', 'report/json.c', 'report/text.c', 'report/yaml.c',
   ),
   include_directories: includes,
   dependencies: [m_dep, yaml_dep, jansson_dep],

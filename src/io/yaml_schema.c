@@ -2,7 +2,6 @@
 #include "io/yaml_schema.h"
 
 #include "base/nearest.h"
-#include "base/text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -170,57 +169,4 @@ gx_yaml gx_yaml_as_list(const gx_yaml *node)
         return *node;
     }
     return (gx_yaml){GX_YAML_LIST, node->line, node->column, 1, {.items = node}};
-}
-
-static bool needs_quotes(const char *text)
-{
-    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_";
-    static const char *const reserved[] = {"null", "true", "false", "yes", "no", "on", "off"};
-    for (size_t i = 0; i < GX_COUNT_OF(reserved); i++) {
-        if (strcasecmp(text, reserved[i]) == 0) {
-            return true;
-        }
-    }
-    for (const char *next = text; *next; next++) {
-        if (!strchr(letters, *next) && (next == text || !strchr("0123456789./-", *next))) {
-            return true;
-        }
-    }
-    return !*text;
-}
-
-static uint32_t code_point(const char *text, size_t length)
-{
-    uint32_t code = (unsigned char)text[0] & (length > 1 ? 0x7FU >> length : 0xFFU);
-    for (size_t i = 1; i < length; i++) {
-        code = code << 6 | ((unsigned char)text[i] & 0x3FU);
-    }
-    return code;
-}
-
-/* Control characters, line breaks of every kind, and what YAML forbids outright. */
-static bool needs_escape(uint32_t code)
-{
-    return code < 0x20 || (code >= 0x7F && code <= 0xA0) || code == 0x2028 || code == 0x2029 ||
-           code == 0xFEFF || code == 0xFFFE || code == 0xFFFF;
-}
-
-void gx_yaml_write_text(FILE *stream, const char *text)
-{
-    if (!needs_quotes(text)) {
-        fputs(text, stream);
-        return;
-    }
-    fputc('"', stream);
-    while (*text) {
-        size_t length = gx_utf8_length(text);
-        uint32_t code = code_point(text, length);
-        if (length == 0 || needs_escape(code)) {
-            fprintf(stream, "\\u%04" PRIX32, code);
-        } else {
-            fprintf(stream, "%s%.*s", code == '"' || code == '\\' ? "\\" : "", (int)length, text);
-        }
-        text += length ? length : 1;
-    }
-    fputc('"', stream);
 }

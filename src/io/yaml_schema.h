@@ -6,8 +6,6 @@
 #include "base/units.h"
 #include "io/yaml.h"
 
-#include <stdio.h>
-
 /* The value of `key` in `map`, or NULL. */
 const gx_yaml *gx_yaml_get(const gx_yaml *map, const char *key);
 
@@ -38,8 +36,5 @@ gx_status gx_yaml_quantity(const gx_yaml_file *file, const gx_yaml *node, const 
 
 /* `node` as a list: a lone item needs no brackets, and a null or a NULL is empty. */
 gx_yaml gx_yaml_as_list(const gx_yaml *node);
-
-/* Writes `text` as a scalar that reads back the same anywhere, in quotes only if it needs them. */
-void gx_yaml_write_text(FILE *stream, const char *text);
 
 #endif
