@@ -7,9 +7,11 @@
 
 #include "base/arena.h"
 #include "base/device_name.h"
+#include "base/names.h"
 
 enum {
-    GX_MAX_DEVICES = 256
+    GX_MAX_DEVICES = 256,
+    GX_MAX_SWITCHES = 1024
 };
 
 /* Where a figure came from, most trusted first. */
@@ -38,9 +40,15 @@ typedef struct {
     uint32_t host;     /* the computer that it is in */
     gx_location at;
 
+    uint32_t number;            /* it answers to gpuN or cpuN; GX_NONE if only to its name */
+    const struct gx_card *card; /* its model's line in the catalogue, or NULL */
+
     int64_t memory_bytes;    /* or GX_UNLIMITED_BYTES */
     int64_t reserve_bytes;   /* of that, what the driver keeps */
     int64_t workspace_bytes; /* what cuBLAS and cuDNN get, once an op here needs them */
+    gx_source memory_source;
+    gx_source reserve_source;
+    gx_source workspace_source;
 
     gx_figure flops_per_s;      /* f32 */
     gx_figure tf32_flops_per_s; /* unknown where there is no TF32 */
@@ -74,7 +82,12 @@ typedef struct {
     gx_path_kind kind; /* never staged */
     double bytes_per_s;
     int64_t latency_ns;
-    gx_source source;
+    gx_source source; /* of its bandwidth */
+
+    /* What the bandwidth was worked out from; 0 where it was given as a figure. */
+    uint32_t lanes; /* PCIe's width, or the count of NVLinks */
+    uint32_t pcie_generation;
+    bool usual_latency; /* the latency is the usual one for its kind, since none was given */
 } gx_link;
 
 typedef struct {
@@ -91,13 +104,16 @@ struct gx_machine {
     const char *name;
     GX_VECTOR(gx_device) devices;
     gx_strings switches;
-    GX_VECTOR(gx_link) links;
-    bool contention; /* whether copies share a link's bandwidth */
+    gx_names vertices;        /* by name */
+    GX_VECTOR(gx_link) links; /* an even one is followed by its other direction */
+    bool contention;          /* whether copies share a link's bandwidth */
+    const bool *peer_access;
     const gx_route *routes;
 
     bool live;          /* it is the machine that this process runs on */
     bool cpus_stand_in; /* CPU device N answers to gpuN */
     gx_strings notes;
+    gx_strings assumptions; /* sentences on the figures that were neither stated nor measured */
 };
 
 const char *gx_source_name(gx_source source);
@@ -110,11 +126,18 @@ static inline const gx_route *gx_machine_route(const gx_machine *machine, uint32
     return &machine->routes[(size_t)from * machine->devices.count + to];
 }
 
+/* Whether two GPUs can reach each other's memory. The same both ways round. */
+static inline bool gx_machine_are_peers(const gx_machine *machine, uint32_t a, uint32_t b)
+{
+    return machine->peer_access[(size_t)a * machine->devices.count + b];
+}
+
 /* How long a copy takes alone on a route that exists. */
 int64_t gx_route_time_ns(const gx_route *route, int64_t bytes);
 
 /* The device that `spelling` names, or GX_NONE. A name that the machine gave wins; then come the
- * spellings of base/device_name.h, and stand-ins. */
+ * spellings of base/device_name.h, and stand-ins. Where no name of a kind has a number, gpuN is the
+ * Nth GPU listed, and likewise cpuN. */
 uint32_t gx_machine_find(const gx_machine *machine, const char *spelling);
 
 /* Like gx_machine_find, but fails with an error at `at` that lists the devices and any near miss.

@@ -1,0 +1,192 @@
+/* Reading a machine file's links. */
+#include "io/machine_yaml.h"
+
+#include "base/nearest.h"
+#include "machine/catalogue.h"
+
+#include <strings.h>
+
+/* One entry of `links:`. */
+typedef struct {
+    const gx_machine *machine;
+    const gx_yaml_file *file;
+    const gx_yaml *map;
+    uint32_t ends[2];
+} link_reader;
+
+static gx_status read_end(const link_reader *reader, const gx_yaml *node, uint32_t *vertex)
+{
+    const gx_machine *machine = reader->machine;
+    const char *name;
+    GX_TRY(gx_yaml_text(reader->file, node, "the end of a link", &name));
+    *vertex = gx_names_get(&machine->vertices, name);
+    if (*vertex == GX_NONE) {
+        *vertex = gx_machine_find(machine, name);
+    }
+    if (*vertex != GX_NONE) {
+        return GX_OK;
+    }
+    gx_nearest nearest = {.word = name};
+    for (uint32_t other = 0; other < machine->devices.count + machine->switches.count; other++) {
+        gx_nearest_offer(&nearest, gx_machine_vertex_name(machine, other));
+    }
+    return gx_yaml_fail(reader->file, node, "'%s' is not listed under 'devices' or 'switches'%s",
+                        name, gx_nearest_hint(&nearest));
+}
+
+static gx_status read_ends(link_reader *reader)
+{
+    const gx_yaml *ends;
+    GX_TRY(gx_yaml_require(reader->file, reader->map, "a link", "between", &ends));
+    if (ends->kind != GX_YAML_LIST || ends->count != 2) {
+        return gx_yaml_fail(reader->file, ends, "'between' must list two ends, as in [cpu0, gpu0]");
+    }
+    GX_TRY(read_end(reader, &ends->items[0], &reader->ends[0]));
+    return read_end(reader, &ends->items[1], &reader->ends[1]);
+}
+
+static const gx_device *device_at(const link_reader *reader, int end)
+{
+    uint32_t vertex = reader->ends[end];
+    return vertex < reader->machine->devices.count ? &reader->machine->devices.items[vertex] : NULL;
+}
+
+static const gx_card *card_at(const link_reader *reader, int end)
+{
+    return device_at(reader, end) ? device_at(reader, end)->card : NULL;
+}
+
+static bool is_cpu_at(const link_reader *reader, int end)
+{
+    return device_at(reader, end) && device_at(reader, end)->kind == GX_DEVICE_CPU;
+}
+
+static gx_status read_kind(const link_reader *reader, gx_path_kind *kind)
+{
+    static const gx_path_kind kinds[] = {GX_PATH_PCIE, GX_PATH_NVLINK, GX_PATH_MEMORY};
+    const gx_yaml *node = gx_yaml_get(reader->map, "kind");
+    if (!node) {
+        bool in_memory = is_cpu_at(reader, 0) && is_cpu_at(reader, 1);
+        *kind = in_memory ? GX_PATH_MEMORY : GX_PATH_PCIE;
+        return GX_OK;
+    }
+    const char *text;
+    GX_TRY(gx_yaml_text(reader->file, node, "'kind'", &text));
+    gx_nearest nearest = {.word = text};
+    for (size_t i = 0; i < GX_COUNT_OF(kinds); i++) {
+        *kind = kinds[i];
+        if (strcasecmp(text, gx_path_kind_name(*kind)) == 0) {
+            return GX_OK;
+        }
+        gx_nearest_offer(&nearest, gx_path_kind_name(*kind));
+    }
+    return gx_yaml_fail(reader->file, node,
+                        "a link's 'kind' must be pcie, nvlink or memory, not '%s'%s", text,
+                        gx_nearest_hint(&nearest));
+}
+
+/* The keys that a bandwidth can be worked out from. */
+typedef enum {
+    GENERATION,
+    WIDTH,
+    COUNT,
+    SIZE_KEYS
+} size_key;
+
+/* A key that is not there gives 0. */
+static gx_status read_sizes(const link_reader *reader, gx_path_kind kind, uint32_t *sizes)
+{
+    static const struct {
+        const char *key;
+        const char *what;
+        gx_path_kind kind;
+        int64_t most;
+    } keys[SIZE_KEYS] = {
+        [GENERATION] = {"gen", "'gen'", GX_PATH_PCIE, GX_NEWEST_PCIE},
+        [WIDTH] = {"width", "'width'", GX_PATH_PCIE, 32},
+        [COUNT] = {"count", "'count'", GX_PATH_NVLINK, 1024},
+    };
+    for (size_t i = 0; i < SIZE_KEYS; i++) {
+        const gx_yaml *node = gx_yaml_get(reader->map, keys[i].key);
+        int64_t size = 0;
+        if (node && kind != keys[i].kind) {
+            return gx_yaml_fail(reader->file, node, "%s is only for a link with 'kind: %s'",
+                                keys[i].what, gx_path_kind_name(keys[i].kind));
+        }
+        if (node) {
+            GX_TRY(gx_yaml_integer(reader->file, node, keys[i].what, 1, keys[i].most, &size));
+        }
+        sizes[i] = (uint32_t)size;
+    }
+    return GX_OK;
+}
+
+/* The older of the cards at the link's ends, which sets its speed; NULL if it has none. */
+static const gx_card *older_card(const link_reader *reader)
+{
+    const gx_card *a = card_at(reader, 0);
+    const gx_card *b = card_at(reader, 1);
+    return !a || (b && b->pcie_generation < a->pcie_generation) ? b : a;
+}
+
+static gx_status read_bandwidth(const link_reader *reader, gx_link *link)
+{
+    gx_path_kind kind;
+    uint32_t sizes[SIZE_KEYS];
+    GX_TRY(read_kind(reader, &kind));
+    GX_TRY(read_sizes(reader, kind, sizes));
+    const gx_yaml *stated = gx_yaml_get(reader->map, "bandwidth");
+    if (stated) {
+        *link = (gx_link){.kind = kind, .source = GX_SOURCE_STATED};
+        return gx_yaml_quantity(reader->file, stated, "'bandwidth'", GX_QUANTITY_BANDWIDTH,
+                                &link->bytes_per_s);
+    }
+    const gx_card *card = older_card(reader);
+    if (sizes[COUNT]) {
+        *link = gx_link_nvlink(sizes[COUNT], card);
+        return GX_OK;
+    }
+    /* A link that says nothing of itself is more likely a slip than a full-speed slot. */
+    bool says_pcie = kind == GX_PATH_PCIE && (gx_yaml_get(reader->map, "kind") || sizes[WIDTH]);
+    if (!sizes[GENERATION] && says_pcie && card) {
+        sizes[GENERATION] = card->pcie_generation;
+    }
+    if (sizes[GENERATION]) {
+        *link = gx_link_pcie(sizes[GENERATION], sizes[WIDTH] ? sizes[WIDTH] : GX_FULL_PCIE_WIDTH);
+        return GX_OK;
+    }
+    return gx_yaml_fail(reader->file, reader->map,
+                        "a link needs a 'bandwidth', or 'kind: pcie' with 'gen' and 'width', or "
+                        "'kind: nvlink' with 'count'");
+}
+
+static gx_status read_link(gx_machine_builder *builder, const gx_yaml_file *file,
+                           const gx_yaml *map)
+{
+    static const char *const keys[] = {"between", "bandwidth", "latency", "kind",
+                                       "gen",     "width",     "count",   NULL};
+    link_reader reader = {builder->machine, file, map};
+    gx_link link;
+    GX_TRY(gx_yaml_check_keys(file, map, "a link", keys));
+    GX_TRY(read_ends(&reader));
+    GX_TRY(read_bandwidth(&reader, &link));
+    const gx_yaml *latency = gx_yaml_get(map, "latency");
+    if (latency) {
+        double ns;
+        GX_TRY(gx_yaml_quantity(file, latency, "'latency'", GX_QUANTITY_TIME, &ns));
+        link.latency_ns = (int64_t)ns;
+        link.usual_latency = false;
+    }
+    return gx_machine_add_link(builder, reader.ends[0], reader.ends[1], link,
+                               gx_yaml_at(file, map));
+}
+
+gx_status gx_machine_read_links(gx_machine_builder *builder, const gx_yaml_file *file,
+                                const gx_yaml *node)
+{
+    gx_yaml list = gx_yaml_as_list(node);
+    for (uint32_t i = 0; i < list.count; i++) {
+        GX_TRY(read_link(builder, file, &list.items[i]));
+    }
+    return GX_OK;
+}

@@ -1,0 +1,110 @@
+/* Reading a machine file: telling it from other files, and its top level. */
+#include "io/machine_yaml.h"
+
+#include "base/file.h"
+
+#include <string.h>
+
+enum {
+    NEWEST_VERSION = 1
+};
+
+typedef struct {
+    const char *name;
+    const char *text;
+    size_t length;
+} machine_text;
+
+static bool mentions(const machine_text *source, const char *words)
+{
+    return source->length && memmem(source->text, source->length, words, strlen(words));
+}
+
+/* What the text is, if it is one of the things that people mistake for a machine file. */
+static const char *other_format(const machine_text *source)
+{
+    if (mentions(source, "devices:")) {
+        return NULL;
+    }
+    if (mentions(source, "<?xml") || mentions(source, "<topology")) {
+        return "XML";
+    }
+    bool has_matrix = mentions(source, " X ") || mentions(source, "\tX\t");
+    return mentions(source, "GPU0") && has_matrix ? "the output of nvidia-smi" : NULL;
+}
+
+static gx_status read_switches(gx_machine_builder *builder, const gx_yaml_file *file)
+{
+    gx_yaml list = gx_yaml_as_list(gx_yaml_get(&file->root, "switches"));
+    for (uint32_t i = 0; i < list.count; i++) {
+        const char *name;
+        uint32_t vertex;
+        GX_TRY(gx_yaml_text(file, &list.items[i], "a switch's name", &name));
+        GX_TRY(gx_machine_add_switch(builder, name, gx_yaml_at(file, &list.items[i]), &vertex));
+    }
+    return GX_OK;
+}
+
+static gx_status read_root(gx_machine_builder *builder, const gx_yaml_file *file)
+{
+    static const char *const keys[] = {"version",  "name",  "contention", "devices",
+                                       "switches", "links", NULL};
+    gx_machine *machine = builder->machine;
+    const gx_yaml *root = &file->root;
+    GX_TRY(gx_yaml_check_version(file, NEWEST_VERSION));
+    GX_TRY(gx_yaml_check_keys(file, root, "a machine file", keys));
+
+    const gx_yaml *node = gx_yaml_get(root, "name");
+    if (node) {
+        const char *name;
+        GX_TRY(gx_yaml_text(file, node, "'name'", &name));
+        GX_KEEP(machine->name, gx_arena_string(machine->arena, name));
+    }
+    node = gx_yaml_get(root, "contention");
+    if (node) {
+        GX_TRY(gx_yaml_bool(file, node, "'contention'", &machine->contention));
+    }
+    GX_TRY(gx_yaml_require(file, root, "a machine file", "devices", &node));
+    GX_TRY(gx_machine_read_devices(builder, file, node));
+    GX_TRY(read_switches(builder, file));
+    return gx_machine_read_links(builder, file, gx_yaml_get(root, "links"));
+}
+
+static gx_status describe(gx_machine_builder *builder, const void *context)
+{
+    const machine_text *source = context;
+    const char *name; /* devices' locations outlive the caller's string */
+    GX_KEEP(name, gx_arena_string(builder->machine->arena, source->name));
+    const char *format = other_format(source);
+    if (format) {
+        return gx_fail_at(builder->error, ((gx_location){name, 1, 1}),
+                          "this looks like %s, not machine YAML; 'gpu-exec topo --yaml' on the "
+                          "machine that it describes writes a file that can be read",
+                          format);
+    }
+    gx_yaml_file file;
+    GX_TRY(
+        gx_yaml_parse(builder->scratch, name, source->text, source->length, &file, builder->error));
+    return read_root(builder, &file);
+}
+
+gx_status gx_machine_parse(const char *name, const char *text, size_t length, gx_machine **machine,
+                           gx_error **error)
+{
+    machine_text source = {name, text, length};
+    const char *slash = strrchr(name, '/');
+    return gx_machine_build(slash ? slash + 1 : name, describe, &source, machine, error);
+}
+
+gx_status gx_machine_load(const char *path, gx_machine **machine, gx_error **error)
+{
+    *machine = NULL;
+    gx_arena *arena = gx_arena_new();
+    gx_file_contents contents;
+    gx_status status = gx_file_read(arena, path, GX_YAML_MOST_BYTES, &contents, error);
+    if (status == GX_OK) {
+        status = gx_machine_parse(path, contents.bytes, contents.count, machine, error);
+    }
+    gx_arena_free(arena);
+    return status;
+}

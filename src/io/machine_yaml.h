@@ -1,0 +1,16 @@
+/* The parts of the machine file's reader. */
+#ifndef GX_IO_MACHINE_YAML_H
+#define GX_IO_MACHINE_YAML_H
+
+#include "io/yaml_schema.h"
+#include "machine/builder.h"
+
+/* Each takes the value of its key in the root map. */
+gx_status gx_machine_read_devices(gx_machine_builder *builder, const gx_yaml_file *file,
+                                  const gx_yaml *node);
+
+/* `node` may be NULL. Devices and switches must have been read. */
+gx_status gx_machine_read_links(gx_machine_builder *builder, const gx_yaml_file *file,
+                                const gx_yaml *node);
+
+#endif

@@ -1,0 +1,36 @@
+/* Putting a machine together. Files and discovery both come through here. */
+#ifndef GX_MACHINE_BUILDER_H
+#define GX_MACHINE_BUILDER_H
+
+#include "machine/machine.h"
+
+typedef struct {
+    gx_machine *machine;
+    gx_arena *scratch; /* lasts until the machine is finished */
+    gx_error **error;
+
+    gx_names joined;       /* pairs of vertices that have a link */
+    uint8_t *peer_answers; /* what each GPU was said to reach */
+} gx_machine_builder;
+
+/* Adds at least one device, then switches and links, in that order. */
+typedef gx_status gx_machine_describer(gx_machine_builder *builder, const void *context);
+
+/* Calls `describe`, then works out peer access, routes and assumptions. `name` is copied. */
+gx_status gx_machine_build(const char *name, gx_machine_describer *describe, const void *context,
+                           gx_machine **machine, gx_error **error);
+
+/* Strings are copied. `cores` and the location's file must already be in the machine's arena. */
+gx_status gx_machine_add_device(gx_machine_builder *builder, const gx_device *device);
+
+gx_status gx_machine_add_switch(gx_machine_builder *builder, const char *name, gx_location at,
+                                uint32_t *vertex);
+
+/* Adds both directions. A second link between the same two vertices is refused. */
+gx_status gx_machine_add_link(gx_machine_builder *builder, uint32_t a, uint32_t b, gx_link link,
+                              gx_location at);
+
+/* A no from either GPU beats a yes from the other, and either beats the catalogue. */
+void gx_machine_state_peer(gx_machine_builder *builder, uint32_t gpu, uint32_t other, bool reaches);
+
+#endif

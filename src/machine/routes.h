@@ -1,0 +1,14 @@
+/* Choosing the route that a copy takes between each ordered pair of devices. */
+#ifndef GX_MACHINE_ROUTES_H
+#define GX_MACHINE_ROUTES_H
+
+#include "machine/machine.h"
+
+/* Fills in `routes` and each device's `nearest_cpu`, from the links and peer access.
+ *
+ * The widest route wins, then the one with the least latency, then the one with the fewest links.
+ * A route crosses switches and CPU devices, never a GPU. Between GPUs that are not peers it is a
+ * direct link, or is staged through a CPU device. */
+gx_status gx_machine_find_routes(gx_machine *machine, gx_arena *scratch);
+
+#endif
