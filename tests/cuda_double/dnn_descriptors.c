@@ -3,6 +3,7 @@
  * that it needs to execute a plan. */
 #include "dnn.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,6 +46,18 @@ static void require(cudnnStatus_t status, const char *reason)
 {
     if (status != CUDNN_STATUS_SUCCESS) {
         dbl_abort(reason);
+    }
+}
+
+/* While it weighs engines, cuDNN calls cublasLtCreate, which fails and leaks where there is no GPU.
+ * Leaked descriptors still show in the count of live objects. */
+static void set_leak_checking(bool enabled)
+{
+    void *symbol = dlsym(RTLD_DEFAULT, enabled ? "__lsan_enable" : "__lsan_disable");
+    if (symbol) {
+        void (*set)(void) = NULL;
+        memcpy(&set, &symbol, sizeof set);
+        set();
     }
 }
 
@@ -279,7 +292,9 @@ static cudnnStatus_t get_attribute(cudnnBackendDescriptor_t descriptor,
     if (!notes) {
         return CUDNN_STATUS_BAD_PARAM;
     }
+    set_leak_checking(false);
     cudnnStatus_t status = real()->get(descriptor, name, type, capacity, count, values);
+    set_leak_checking(true);
     if (status != CUDNN_STATUS_SUCCESS || type != CUDNN_TYPE_BACKEND_DESCRIPTOR || !values) {
         return status;
     }
@@ -335,7 +350,9 @@ static cudnnStatus_t finalize(cudnnBackendDescriptor_t descriptor)
     cudnnStatus_t status =
         notes->has_device ? CUDNN_STATUS_SUCCESS : supply_device(descriptor, notes->type);
     if (status == CUDNN_STATUS_SUCCESS) {
+        set_leak_checking(false);
         status = real()->finalize(descriptor);
+        set_leak_checking(true);
     }
     notes->finalized = status == CUDNN_STATUS_SUCCESS;
     if (notes->finalized && notes->type == CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR) {

@@ -59,8 +59,7 @@ static bool locate(ptx_machine *machine, const ptx_warp *warp, const ptx_instruc
     const uint64_t width = instruction->space == PTX_GLOBAL ? UINT64_MAX : UINT32_MAX;
     const bool writes = instruction->action == PTX_STORE;
     ptx_region region = {0};
-    PTX_EACH_LANE(lane, lanes)
-    {
+    PTX_EACH_LANE (lane, lanes) {
         uint64_t address =
             ((bases[lane] + instruction->offset) & width) + window(instruction->space);
         ptx_space space = space_of(address);
@@ -119,8 +118,7 @@ void ptx_access(ptx_machine *machine, ptx_warp *warp, const ptx_instruction *ins
     for (size_t i = 0; i < count; i++) {
         uint64_t *values =
             warp->slots[loads ? instruction->outputs[i] : instruction->inputs[1 + i]];
-        PTX_EACH_LANE(lane, lanes)
-        {
+        PTX_EACH_LANE (lane, lanes) {
             if (loads) {
                 values[lane] = load_value(places[lane] + i * value_bytes, type);
             } else {

@@ -29,7 +29,8 @@ static order draw_order(uint64_t *random, uint64_t count)
 
 static uint64_t nth(const order *drawn, uint64_t index)
 {
-    return (drawn->start + (drawn->backwards ? drawn->count - index : index)) % drawn->count;
+    uint64_t number = drawn->start + (drawn->backwards ? drawn->count - index : index);
+    return number < drawn->count ? number : number - drawn->count;
 }
 
 static void broadcast(uint64_t *slot, uint64_t value)

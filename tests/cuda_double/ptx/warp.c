@@ -44,8 +44,7 @@ static void write_lanes(uint64_t *slot, const uint64_t *values, uint32_t lanes)
         memcpy(slot, values, sizeof(ptx_slot));
         return;
     }
-    PTX_EACH_LANE(lane, lanes)
-    {
+    PTX_EACH_LANE (lane, lanes) {
         slot[lane] = values[lane];
     }
 }
@@ -103,8 +102,7 @@ static void compute(ptx_warp *warp, const ptx_instruction *instruction, uint32_t
 static void unpack(ptx_warp *warp, const ptx_instruction *instruction, uint32_t lanes)
 {
     int part_bits = instruction->type.bits / instruction->output_count;
-    PTX_EACH_LANE(lane, lanes)
-    {
+    PTX_EACH_LANE (lane, lanes) {
         uint64_t whole = warp->slots[instruction->inputs[0]][lane];
         for (int i = 0; i < instruction->output_count; i++) {
             warp->slots[instruction->outputs[i]][lane] = whole >> i * part_bits;
@@ -138,8 +136,7 @@ static void shuffle(ptx_warp *warp, const ptx_instruction *instruction, uint32_t
     const uint64_t *members = warp->slots[instruction->inputs[3]];
     ptx_slot results = {0};
     ptx_slot in_range = {0};
-    PTX_EACH_LANE(lane, lanes)
-    {
+    PTX_EACH_LANE (lane, lanes) {
         int found = shuffle_source(instruction->shuffle, (int)lane, (int)(operands[lane] & 31),
                                    (int)(controls[lane] & 0xffff));
         uint32_t source = found < 0 ? lane : (uint32_t)found;
@@ -153,8 +150,7 @@ static void shuffle(ptx_warp *warp, const ptx_instruction *instruction, uint32_t
 
 static void move_to(ptx_warp *warp, uint32_t lanes, uint32_t position)
 {
-    PTX_EACH_LANE(lane, lanes)
-    {
+    PTX_EACH_LANE (lane, lanes) {
         warp->positions[lane] = position;
     }
 }
@@ -164,13 +160,11 @@ static void gather(ptx_machine *machine, ptx_warp *warp, uint32_t position, uint
 {
     const ptx_instruction *instruction = &machine->kernel->instructions[position];
     const uint64_t *members = warp->slots[instruction->inputs[instruction->input_count - 1]];
-    PTX_EACH_LANE(lane, warp->gathering)
-    {
+    PTX_EACH_LANE (lane, warp->gathering) {
         lanes |= warp->positions[lane] == position ? lane_bit(lane) : 0;
     }
     uint32_t ready = 0;
-    PTX_EACH_LANE(lane, lanes)
-    {
+    PTX_EACH_LANE (lane, lanes) {
         if (!(members[lane] & lane_bit(lane))) {
             ptx_fault(machine, PTX_FAILED, warp, lane, instruction, "is not in its own lane mask");
             return;
@@ -260,8 +254,7 @@ void ptx_run_warp(ptx_machine *machine, ptx_warp *warp)
         uint32_t lanes = 0;
         uint32_t first = UINT32_MAX;
         uint32_t second = UINT32_MAX;
-        PTX_EACH_LANE(lane, warp->alive & ~warp->at_barrier & ~warp->gathering)
-        {
+        PTX_EACH_LANE (lane, warp->alive & ~warp->at_barrier & ~warp->gathering) {
             uint32_t position = warp->positions[lane];
             if (position < first) {
                 second = first;

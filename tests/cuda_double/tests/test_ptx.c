@@ -1,6 +1,7 @@
 /* The PTX interpreter on real NVRTC output, against the same computations in C. */
 #include "helpers.h"
 
+#include <elf.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -261,6 +262,15 @@ START_TEST(an_unknown_instruction_is_named)
 }
 END_TEST
 
+START_TEST(a_cubin_from_elsewhere_is_refused)
+{
+    const Elf64_Ehdr cubin = {.e_ident = ELFMAG, .e_machine = EM_CUDA};
+    cudaLibrary_t library = NULL;
+    assert_complains(cudaLibraryLoadData(&library, &cubin, NULL, NULL, 0, NULL, NULL, 0),
+                     cudaErrorInvalidKernelImage, "not compiled under the double");
+}
+END_TEST
+
 START_TEST(truncated_ptx_is_refused)
 {
     size_t bytes = 0;
@@ -319,6 +329,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_missing_barrier_reads_poison);
     tcase_add_loop_test(tests, a_fault_is_described_and_sticks, 0, COUNT_OF(faults));
     tcase_add_test(tests, an_unknown_instruction_is_named);
+    tcase_add_test(tests, a_cubin_from_elsewhere_is_refused);
     tcase_add_test(tests, truncated_ptx_is_refused);
     tcase_add_loop_test(tests, an_image_must_suit_the_device, 0, COUNT_OF(images));
 }

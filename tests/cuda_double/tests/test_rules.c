@@ -192,6 +192,20 @@ START_TEST(an_asynchronous_failure_sticks_and_objects_can_still_be_released)
 }
 END_TEST
 
+START_TEST(no_work_runs_after_a_failed_kernel)
+{
+    cudaKernel_t kernel = compile_kernel(store_source);
+    int *results = new_pinned_memory(3 * sizeof *results);
+    gx_double_fail("kernel", 2);
+    for (int *result = results; result < results + 3; result++) {
+        *result = 0;
+        assert_success(launch(kernel, 1, 1, (void *[]){&result}, NULL));
+    }
+    ck_assert_int_eq(cudaDeviceSynchronize(), cudaErrorLaunchFailure);
+    ck_assert(results[0] == 7 && results[1] == 0 && results[2] == 0);
+}
+END_TEST
+
 START_TEST(any_call_can_be_made_to_fail)
 {
     void *memory = NULL;
@@ -217,5 +231,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_launch_needs_a_legal_shape);
     tcase_add_test(tests, a_kernel_reaches_only_the_peers_that_its_device_enabled);
     tcase_add_test(tests, an_asynchronous_failure_sticks_and_objects_can_still_be_released);
+    tcase_add_test(tests, no_work_runs_after_a_failed_kernel);
     tcase_add_test(tests, any_call_can_be_made_to_fail);
 }
