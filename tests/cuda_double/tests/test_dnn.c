@@ -31,6 +31,7 @@ typedef struct problem {
     int64_t strides[3], dilations[3], before[3], after[3];
     bool channels_last;
     bool flips;
+    bool falls_back; /* to the heuristics of last resort */
 } problem;
 
 static const problem problems[] = {
@@ -38,6 +39,7 @@ static const problem problems[] = {
     {2, {2, 4, 9, 8}, {6, 2, 3, 2}, {2, 6, 4, 9}, {2, 1}, {1, 2}, {0, 2}, {1, 1}},
     {2, {1, 4, 6, 5}, {4, 1, 3, 3}, {1, 4, 4, 3}, {1, 1}, {1, 1}, {0, 0}, {0, 0}, true},
     {2, {1, 2, 6, 5}, {3, 2, 2, 3}, {1, 3, 5, 3}, {1, 1}, {1, 1}, {0, 0}, {0, 0}, false, true},
+    {2, {1, 2, 1, 9}, {3, 2, 1, 3}, {1, 3, 1, 4}, {1, 2}, {1, 1}, {0}, {0}, false, false, true},
     {3, {2, 4, 5, 6, 7}, {2, 2, 2, 3, 2}, {2, 2, 5, 3, 5}, {1, 2, 1}, {1, 1, 2}, {1, 1}, {0, 1}},
 };
 
@@ -127,13 +129,16 @@ static descriptor make_plan(cudnnHandle_t handle, const problem *p, bool tensor_
     descriptor heuristics = create(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
     SET(heuristics, ENGINEHEUR_OPERATION_GRAPH, BACKEND_DESCRIPTOR, 1,
         (descriptor[]){finalized(graph)});
-    SET(heuristics, ENGINEHEUR_MODE, HEUR_MODE, 1, &(cudnnBackendHeurMode_t){CUDNN_HEUR_MODE_A});
+    cudnnBackendHeurMode_t mode = p->falls_back ? CUDNN_HEUR_MODE_FALLBACK : CUDNN_HEUR_MODE_A;
+    SET(heuristics, ENGINEHEUR_MODE, HEUR_MODE, 1, &mode);
     descriptor configurations[MAX_CONFIGURATIONS];
     for (int i = 0; i < MAX_CONFIGURATIONS; i++) {
         configurations[i] = create(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
     }
     int64_t count = 0;
-    GET(finalized(heuristics), ENGINEHEUR_RESULTS, BACKEND_DESCRIPTOR, MAX_CONFIGURATIONS, &count,
+    GET(finalized(heuristics), ENGINEHEUR_RESULTS, BACKEND_DESCRIPTOR, 0, &count, NULL);
+    ck_assert_int_gt(count, 0);
+    GET(heuristics, ENGINEHEUR_RESULTS, BACKEND_DESCRIPTOR, MAX_CONFIGURATIONS, &count,
         configurations);
     int chosen = 0;
     while (chosen < count && uses_tensor_cores(configurations[chosen]) != tensor_cores) {
