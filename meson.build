@@ -28,6 +28,17 @@ hwloc_dep = dependency('hwloc', version: '>=2.4')
 subdir('src')
 subdir('runtime')
 
+if is_variable('cuda_module_sources')
+  cuda_module = shared_module(
+    'gpuexec-cuda', cuda_module_sources,
+    dependencies: cuda_module_deps,
+    link_args: cuda_module_link_args,
+    link_depends: cuda_module_map,
+    install: true,
+    install_rpath: ':'.join(cuda_library_dirs),
+  )
+endif
+
 check_dep = dependency('check', required: get_option('tests'))
 if check_dep.found()
   subdir('tests')

@@ -1,0 +1,37 @@
+# What the CUDA module is built from. The root builds it, so that it lands beside the library.
+
+if get_option('cuda').disabled()
+  subdir_done()
+endif
+subdir('toolkit')
+if cuda_problem != ''
+  if get_option('cuda').enabled()
+    error('Cannot build the CUDA module: ' + cuda_problem)
+  endif
+  message('Building without the CUDA module: ' + cuda_problem)
+  subdir_done()
+endif
+
+cuda_kernel_sources = custom_target(
+  'cuda_kernel_sources',
+  input: files(
+    'kernels/arguments.h', 'kernels/common.cuh',
+    'kernels/elementwise.cu', 'kernels/layout.cu', 'kernels/lines.cu', 'kernels/windows.cu',
+  ),
+  output: 'kernel_sources.c',
+  command: [find_program('embed.sh'), '@INPUT@'],
+  capture: true,
+)
+
+# These need no GPU, and tests build them in.
+cuda_compiler_sources = [files('compiler.c'), cuda_kernel_sources]
+cuda_axes_sources = files('axes.c')
+
+cuda_module_sources = cuda_compiler_sources + cuda_axes_sources + files(
+  'cache.c', 'check.c', 'conv.c', 'descriptors.c', 'device.c', 'elementwise.c', 'engines.c',
+  'gpus.c', 'grid.c', 'kernel.c', 'layout.c', 'lines.c', 'matmul.c', 'module.c', 'streams.c',
+  'windows.c',
+)
+cuda_module_deps = [base_dep, cudart_dep, cublas_dep, cudnn_dep, nvrtc_dep]
+cuda_module_map = files('module.map')
+cuda_module_link_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'module.map']

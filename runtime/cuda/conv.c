@@ -1,0 +1,250 @@
+/* Convolution, by cuDNN's graph API. */
+#include "base/units.h"
+#include "ops/params.h"
+#include "runtime/cuda/engines.h"
+#include "runtime/cuda/ops.h"
+
+#include <string.h>
+
+enum {
+    LEAST_SPATIAL_RANK = 2, /* that cuDNN takes */
+    ALIGNMENT_BYTES = 16
+};
+
+enum {
+    INPUT,
+    WEIGHT,
+    OUTPUT,
+    TENSOR_COUNT
+};
+
+static const int64_t tensor_ids[TENSOR_COUNT] = {'x', 'w', 'y'};
+
+/* A request in the form that cuDNN takes. It works out the groups from the channel counts. */
+typedef struct {
+    gx_tensor_type tensors[TENSOR_COUNT];
+    gx_window window;
+} problem;
+
+/* The addresses of one launch. */
+typedef struct {
+    const void *tensors[TENSOR_COUNT];
+    const void *workspace;
+} addresses;
+
+typedef struct {
+    gx_descriptors pool;
+    gx_cudnn_plan plan;
+    gx_descriptor pack; /* tells cuDNN of `packed`; NULL before the first launch */
+    addresses packed;
+} convolution;
+
+/* A line becomes an image of one row. */
+static void add_height(problem *shape)
+{
+    for (int i = 0; i < TENSOR_COUNT; i++) {
+        gx_tensor_type *type = &shape->tensors[i];
+        type->rank = 4;
+        type->dims[3] = type->dims[2];
+        type->dims[2] = 1;
+    }
+    const gx_window line = shape->window;
+    shape->window = (gx_window){
+        .rank = 2,
+        .kernel = {1, line.kernel[0]},
+        .strides = {1, line.strides[0]},
+        .dilations = {1, line.dilations[0]},
+        .pads_before = {0, line.pads_before[0]},
+        .pads_after = {0, line.pads_after[0]},
+    };
+}
+
+static problem problem_of(const gx_kernel_request *request)
+{
+    const gx_conv_params *params = request->params;
+    problem shape = {{request->inputs[0], request->inputs[1], request->output}, params->window};
+    if (shape.window.rank < LEAST_SPATIAL_RANK) {
+        add_height(&shape);
+    }
+    return shape;
+}
+
+static gx_status describe_tensor(gx_descriptors *pool, const gx_tensor_type *type, int64_t id,
+                                 gx_descriptor *tensor, gx_error **error)
+{
+    int64_t strides[GX_MAX_RANK];
+    for (int axis = 0; axis < type->rank; axis++) {
+        strides[axis] = gx_tensor_span(type, axis + 1, type->rank);
+    }
+    const gx_attribute attributes[] = {
+        {CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, 1,
+         &(cudnnDataType_t){CUDNN_DATA_FLOAT}},
+        {CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64, type->rank, type->dims},
+        {CUDNN_ATTR_TENSOR_STRIDES, CUDNN_TYPE_INT64, type->rank, strides},
+        {CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64, 1, &id},
+        {CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, CUDNN_TYPE_INT64, 1, &(int64_t){ALIGNMENT_BYTES}},
+        {0},
+    };
+    return gx_descriptors_add(pool, CUDNN_BACKEND_TENSOR_DESCRIPTOR, attributes, tensor, error);
+}
+
+static gx_status describe_window(gx_descriptors *pool, const gx_window *window,
+                                 gx_descriptor *described, gx_error **error)
+{
+    const int64_t rank = window->rank;
+    const cudnnDataType_t arithmetic = CUDNN_DATA_FLOAT;
+    const cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
+    const gx_attribute attributes[] = {
+        {CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, 1, &arithmetic},
+        {CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, 1, &mode},
+        {CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, CUDNN_TYPE_INT64, 1, &rank},
+        {CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, CUDNN_TYPE_INT64, rank, window->pads_before},
+        {CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, CUDNN_TYPE_INT64, rank, window->pads_after},
+        {CUDNN_ATTR_CONVOLUTION_DILATIONS, CUDNN_TYPE_INT64, rank, window->dilations},
+        {CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, CUDNN_TYPE_INT64, rank, window->strides},
+        {0},
+    };
+    return gx_descriptors_add(pool, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR, attributes, described,
+                              error);
+}
+
+static gx_status describe_operation(gx_descriptors *pool, const problem *shape,
+                                    gx_descriptor *operation, gx_error **error)
+{
+    gx_descriptor tensors[TENSOR_COUNT];
+    gx_descriptor window;
+    for (int i = 0; i < TENSOR_COUNT; i++) {
+        GX_TRY(describe_tensor(pool, &shape->tensors[i], tensor_ids[i], &tensors[i], error));
+    }
+    GX_TRY(describe_window(pool, &shape->window, &window, error));
+    const cudnnBackendAttributeType_t part = CUDNN_TYPE_BACKEND_DESCRIPTOR;
+    const gx_attribute attributes[] = {
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, part, 1, &tensors[INPUT]},
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, part, 1, &tensors[WEIGHT]},
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, part, 1, &tensors[OUTPUT]},
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, part, 1, &window},
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, CUDNN_TYPE_FLOAT, 1, &(float){1}},
+        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, CUDNN_TYPE_FLOAT, 1, &(float){0}},
+        {0},
+    };
+    return gx_descriptors_add(pool, CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
+                              attributes, operation, error);
+}
+
+static gx_status make_plan(gx_backend_device *device, const problem *shape, convolution *job,
+                           gx_error **error)
+{
+    if (!device->cudnn) {
+        cudnnHandle_t handle;
+        GX_TRY(GX_CUDNN(error, cudnnCreate, &handle));
+        device->cudnn = handle;
+    }
+    gx_descriptor operation;
+    gx_descriptor graph;
+    GX_TRY(describe_operation(&job->pool, shape, &operation, error));
+    const gx_attribute attributes[] = {
+        {CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &operation},
+        {CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, 1, &device->cudnn},
+        {0},
+    };
+    GX_TRY(gx_descriptors_add(&job->pool, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR, attributes,
+                              &graph, error));
+    return gx_cudnn_choose_plan(device, &job->pool, graph, &job->plan, error);
+}
+
+static void drop_pack(convolution *job)
+{
+    if (job->pack) {
+        cudnnBackendDestroyDescriptor(job->pack);
+        job->pack = NULL;
+    }
+}
+
+/* A pack cannot be changed once it is finished, and addresses are known only at a launch. So the
+ * last one is kept, and a new one is made only when the addresses differ. */
+static gx_status update_pack(convolution *job, const addresses *wanted, gx_error **error)
+{
+    if (job->pack && memcmp(&job->packed, wanted, sizeof *wanted) == 0) {
+        return GX_OK;
+    }
+    drop_pack(job);
+    job->packed = *wanted;
+    const gx_attribute attributes[] = {
+        {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, TENSOR_COUNT,
+         job->packed.tensors},
+        {CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, TENSOR_COUNT, tensor_ids},
+        {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1, &job->packed.workspace},
+        {0},
+    };
+    gx_descriptor pack;
+    GX_TRY(GX_CUDNN(error, cudnnBackendCreateDescriptor, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR,
+                    &pack));
+    job->pack = pack;
+    gx_status status =
+        gx_cudnn_check(gx_descriptor_finish(pack, attributes), "cudnnBackendFinalize", error);
+    if (status != GX_OK) {
+        drop_pack(job);
+    }
+    return status;
+}
+
+static gx_status issue(void *state, const gx_stream *stream, const gx_buffers *buffers,
+                       gx_error **error)
+{
+    convolution *job = state;
+    const gx_backend_device *device = stream->device;
+    if (job->plan.workspace_bytes > device->workspace_bytes) {
+        return gx_fail(error, GX_FAILED, "the workspace was lost when the GPU ran out of memory");
+    }
+    const addresses wanted = {{buffers->inputs[0], buffers->inputs[1], buffers->output},
+                              device->workspace};
+    GX_TRY(update_pack(job, &wanted, error));
+    GX_TRY(GX_CUDNN(error, cudnnSetStream, device->cudnn, stream->handle));
+    return GX_CUDNN(error, cudnnBackendExecute, device->cudnn, job->plan.descriptor, job->pack);
+}
+
+static void release(void *state)
+{
+    convolution *job = state;
+    drop_pack(job);
+    gx_descriptors_keep(&job->pool, 0);
+}
+
+static gx_status add_convolution(gx_kernel *kernel, const gx_kernel_request *request,
+                                 gx_error **error)
+{
+    gx_backend_device *device = kernel->device;
+    convolution *job;
+    GX_ALLOC(kernel->arena, job, 1);
+    job->pool.arena = kernel->arena;
+    GX_PUSH(kernel->arena, kernel->calls,
+            (gx_cuda_call){.issue = issue, .release = release, .state = job});
+    problem shape = problem_of(request);
+    GX_TRY(make_plan(device, &shape, job, error));
+    if (!job->plan.descriptor) {
+        return gx_fail(error, GX_FAILED,
+                       "cuDNN has no repeatable engine for this convolution %swithin a workspace "
+                       "of %s",
+                       device->allow_tf32 ? "" : "in full precision ",
+                       gx_show_bytes((int64_t)device->workspace_limit_bytes).text);
+    }
+    return gx_cuda_reserve_workspace(device, job->plan.workspace_bytes, error);
+}
+
+gx_status gx_cuda_prepare_conv(gx_kernel *kernel, const gx_kernel_request *request,
+                               gx_error **error)
+{
+    const gx_tensor_type *output = &request->output;
+    /* cuDNN takes no empty tensor. Every window of one is a sum of nothing. */
+    bool is_empty = gx_tensor_elements(&request->inputs[0]) == 0;
+    GX_TRY(is_empty ? gx_cuda_add_clear(kernel, gx_tensor_bytes(output))
+                    : add_convolution(kernel, request, error));
+    if (request->input_count <= GX_CUDA_BIAS_INPUT) {
+        return GX_OK;
+    }
+    gx_tensor_type per_channel = {.dtype = output->dtype, .rank = output->rank - 1};
+    for (int axis = 0; axis < per_channel.rank; axis++) {
+        per_channel.dims[axis] = axis == 0 ? output->dims[1] : 1;
+    }
+    return gx_cuda_add_bias_sum(kernel, output, &per_channel, error);
+}

@@ -1,0 +1,12 @@
+/* Finding GPUs, without creating a context on any. */
+#ifndef GX_RUNTIME_CUDA_GPUS_H
+#define GX_RUNTIME_CUDA_GPUS_H
+
+#include "base/error.h"
+#include "machine/gpu_facts.h"
+
+/* Both fail as gx_cuda_module's `list_gpus` does where the driver is missing or too old. */
+gx_status gx_cuda_count_gpus(int *count, gx_error **error);
+gx_status gx_cuda_list_gpus(gx_gpu_facts *gpus, uint32_t *count, gx_error **error);
+
+#endif

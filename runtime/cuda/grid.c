@@ -1,0 +1,104 @@
+/* Loading and launching the project's own kernels. */
+#include "runtime/cuda/grid.h"
+
+#include "base/numbers.h"
+#include "runtime/cuda/cache.h"
+
+#include <string.h>
+
+enum {
+    /* Several times what a multiprocessor holds at once, so that the last wave is a small part. */
+    BLOCKS_PER_MULTIPROCESSOR = 32
+};
+
+#define FUNCTION_ROW(name, file, arguments) {#name, #file ".cu"},
+
+static const struct {
+    const char *name;
+    const char *file;
+} functions[] = {GX_KERNELS(FUNCTION_ROW)};
+
+typedef struct {
+    gx_cuda_grid grid;
+    cudaKernel_t code;
+    unsigned blocks;
+} launch;
+
+/* The driver keeps its own copy of the image. */
+static gx_status load_image(const gx_file_contents *image, cudaLibrary_t *library, gx_error **error)
+{
+    cudaLibrary_t loaded;
+    GX_TRY(
+        GX_CUDA(error, cudaLibraryLoadData, &loaded, image->bytes, NULL, NULL, 0, NULL, NULL, 0));
+    *library = loaded;
+    return GX_OK;
+}
+
+static gx_status load_file(gx_arena *scratch, const gx_backend_device *device,
+                           gx_cuda_library *library, gx_error **error)
+{
+    uint64_t key = gx_cuda_compile_key(library->file, device->target);
+    gx_file_contents image;
+    if (gx_cuda_cache_read(scratch, device->cache_directory, key, &image) &&
+        load_image(&image, &library->handle, NULL) == GX_OK) {
+        return GX_OK;
+    }
+    GX_TRY(gx_cuda_compile(scratch, library->file, device->target, &image, error));
+    GX_TRY(load_image(&image, &library->handle, error));
+    gx_cuda_cache_write(scratch, device->cache_directory, key, &image);
+    return GX_OK;
+}
+
+/* The device's entry for `file`, which has no handle until it is loaded. */
+static gx_status find_library(gx_backend_device *device, const char *file,
+                              gx_cuda_library **library)
+{
+    uint32_t at = 0;
+    while (at < device->libraries.count && strcmp(device->libraries.items[at].file, file) != 0) {
+        at++;
+    }
+    if (at == device->libraries.count) {
+        GX_PUSH(device->arena, device->libraries, (gx_cuda_library){.file = file});
+    }
+    *library = &device->libraries.items[at];
+    return GX_OK;
+}
+
+static gx_status find_code(gx_backend_device *device, gx_cuda_function function, cudaKernel_t *code,
+                           gx_error **error)
+{
+    gx_cuda_library *library;
+    GX_TRY(find_library(device, functions[function].file, &library));
+    if (!library->handle) {
+        gx_arena *scratch = gx_arena_new();
+        gx_status status = load_file(scratch, device, library, error);
+        gx_arena_free(scratch);
+        GX_TRY(status);
+    }
+    return GX_CUDA(error, cudaLibraryGetKernel, code, library->handle, functions[function].name);
+}
+
+static gx_status issue(void *state, const gx_stream *stream, const gx_buffers *buffers,
+                       gx_error **error)
+{
+    launch *prepared = state;
+    void *arguments[] = {(void *)buffers, &prepared->grid.arguments};
+    dim3 grid = {prepared->blocks, 1, 1};
+    dim3 block = {GX_BLOCK_THREADS, 1, 1};
+    return GX_CUDA(error, cudaLaunchKernel, prepared->code, grid, block, arguments, 0,
+                   stream->handle);
+}
+
+gx_status gx_cuda_add_grid(gx_kernel *kernel, const gx_cuda_grid *grid, gx_error **error)
+{
+    launch *prepared;
+    GX_ALLOC(kernel->arena, prepared, 1);
+    prepared->grid = *grid;
+    prepared->blocks =
+        (unsigned)gx_min((grid->threads + GX_BLOCK_THREADS - 1) / GX_BLOCK_THREADS,
+                         (int64_t)kernel->device->multiprocessors * BLOCKS_PER_MULTIPROCESSOR);
+    GX_TRY(find_code(kernel->device, grid->function, &prepared->code, error));
+    GX_PUSH(kernel->arena, kernel->calls,
+            (gx_cuda_call){.issue = issue, .state = prepared, .operands = grid->operands});
+    return GX_OK;
+}

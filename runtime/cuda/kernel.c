@@ -1,0 +1,86 @@
+/* The life of a prepared node, and the two calls that need no code of ours on the GPU. */
+#include "runtime/cuda/kernel.h"
+
+gx_status gx_cuda_create_kernel(gx_backend_device *device, gx_cuda_preparer *prepare,
+                                const gx_kernel_request *request, gx_kernel **kernel,
+                                gx_error **error)
+{
+    GX_TRY(gx_cuda_select(device, error));
+    gx_arena *arena = gx_arena_new();
+    gx_kernel *made = gx_arena_array(arena, 1, sizeof *made);
+    if (!made) {
+        gx_arena_free(arena);
+        return GX_NO_MEMORY;
+    }
+    *made = (gx_kernel){.arena = arena, .device = device, .input_count = request->input_count};
+    gx_status status = prepare(made, request, error);
+    if (status != GX_OK) {
+        gx_cuda_destroy_kernel(made);
+        return status;
+    }
+    *kernel = made;
+    return GX_OK;
+}
+
+void gx_cuda_destroy_kernel(gx_kernel *kernel)
+{
+    if (!kernel) {
+        return;
+    }
+    gx_cuda_select(kernel->device, NULL);
+    for (uint32_t i = 0; i < kernel->calls.count; i++) {
+        const gx_cuda_call *call = &kernel->calls.items[i];
+        if (call->release) {
+            call->release(call->state);
+        }
+    }
+    gx_arena_free(kernel->arena);
+}
+
+gx_status gx_cuda_launch(gx_kernel *kernel, gx_stream *stream, const void *const *inputs,
+                         void *output, gx_error **error)
+{
+    GX_TRY(gx_cuda_select(kernel->device, error));
+    for (uint32_t i = 0; i < kernel->calls.count; i++) {
+        const gx_cuda_call *call = &kernel->calls.items[i];
+        gx_buffers buffers = {.output = (char *)output + call->operands.output_offset_bytes};
+        for (uint32_t slot = 0; slot < GX_KERNEL_INPUTS; slot++) {
+            uint32_t input = call->operands.first_input + slot;
+            buffers.inputs[slot] = input < kernel->input_count ? inputs[input] : NULL;
+        }
+        GX_TRY(call->issue(call->state, stream, &buffers, error));
+    }
+    return GX_OK;
+}
+
+static gx_status issue_copy(void *state, const gx_stream *stream, const gx_buffers *buffers,
+                            gx_error **error)
+{
+    const size_t *bytes = state;
+    return GX_CUDA(error, cudaMemcpyAsync, buffers->output, buffers->inputs[0], *bytes,
+                   cudaMemcpyDeviceToDevice, stream->handle);
+}
+
+static gx_status issue_clear(void *state, const gx_stream *stream, const gx_buffers *buffers,
+                             gx_error **error)
+{
+    const size_t *bytes = state;
+    return GX_CUDA(error, cudaMemsetAsync, buffers->output, 0, *bytes, stream->handle);
+}
+
+static gx_status add_sized_call(gx_kernel *kernel, gx_cuda_call call, int64_t bytes)
+{
+    GX_KEEP(call.state, gx_arena_copy(kernel->arena, &(size_t){(size_t)bytes}, 1, sizeof(size_t)));
+    GX_PUSH(kernel->arena, kernel->calls, call);
+    return GX_OK;
+}
+
+gx_status gx_cuda_add_copy(gx_kernel *kernel, gx_cuda_operands operands, int64_t bytes)
+{
+    return add_sized_call(kernel, (gx_cuda_call){.issue = issue_copy, .operands = operands}, bytes);
+}
+
+gx_status gx_cuda_add_clear(gx_kernel *kernel, int64_t bytes)
+{
+    return add_sized_call(kernel, (gx_cuda_call){.issue = issue_clear}, bytes);
+}

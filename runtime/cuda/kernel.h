@@ -1,0 +1,48 @@
+/* A prepared node: a short list of calls, all decided before the first launch. */
+#ifndef GX_RUNTIME_CUDA_KERNEL_H
+#define GX_RUNTIME_CUDA_KERNEL_H
+
+#include "runtime/cuda/kernels/arguments.h"
+#include "runtime/cuda/streams.h"
+
+/* Which of a node's buffers a call sees as its own. */
+typedef struct {
+    uint32_t first_input;
+    int64_t output_offset_bytes;
+} gx_cuda_operands;
+
+typedef struct {
+    /* The stream's device is current. */
+    gx_status (*issue)(void *state, const gx_stream *stream, const gx_buffers *buffers,
+                       gx_error **error);
+    void (*release)(void *state); /* NULL if the state is only memory */
+    void *state;                  /* in the kernel's arena */
+    gx_cuda_operands operands;
+} gx_cuda_call;
+
+struct gx_kernel {
+    gx_arena *arena;
+    gx_backend_device *device;
+    uint32_t input_count;
+    GX_VECTOR(gx_cuda_call) calls;
+};
+
+/* Appends the calls that compute `request`. The kernel's device is current. After a failure the
+ * kernel is destroyed, with the calls that it has by then. */
+typedef gx_status gx_cuda_preparer(gx_kernel *kernel, const gx_kernel_request *request,
+                                   gx_error **error);
+
+gx_status gx_cuda_create_kernel(gx_backend_device *device, gx_cuda_preparer *prepare,
+                                const gx_kernel_request *request, gx_kernel **kernel,
+                                gx_error **error);
+void gx_cuda_destroy_kernel(gx_kernel *kernel);
+gx_status gx_cuda_launch(gx_kernel *kernel, gx_stream *stream, const void *const *inputs,
+                         void *output, gx_error **error);
+
+/* Appends a copy of the first `bytes` of an input. */
+gx_status gx_cuda_add_copy(gx_kernel *kernel, gx_cuda_operands operands, int64_t bytes);
+
+/* Appends the zeroing of the first `bytes` of the output. */
+gx_status gx_cuda_add_clear(gx_kernel *kernel, int64_t bytes);
+
+#endif

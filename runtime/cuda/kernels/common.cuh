@@ -1,0 +1,100 @@
+/* What every kernel file shares: declarations, loops over the grid, and index arithmetic. */
+#ifndef GX_RUNTIME_CUDA_KERNELS_COMMON_CUH
+#define GX_RUNTIME_CUDA_KERNELS_COMMON_CUH
+
+#include "arguments.h"
+
+#define KERNEL extern "C" __global__ void __launch_bounds__(GX_BLOCK_THREADS)
+#define DEVICE static __device__ __forceinline__
+
+/* C linkage allows no overloads, so a definition that differs from the list fails to compile. */
+#define DECLARE(name, file, arguments) KERNEL name(const gx_buffers, const arguments);
+GX_KERNELS(DECLARE)
+
+DEVICE float infinity()
+{
+    return __int_as_float(0x7f800000);
+}
+
+DEVICE const float *floats(const void *buffer)
+{
+    return static_cast<const float *>(buffer);
+}
+
+DEVICE float *floats(void *buffer)
+{
+    return static_cast<float *>(buffer);
+}
+
+DEVICE const float4 &quad_at(const float *first)
+{
+    return *reinterpret_cast<const float4 *>(first);
+}
+
+DEVICE float4 &quad_at(float *first)
+{
+    return *reinterpret_cast<float4 *>(first);
+}
+
+DEVICE float4 repeated(float value)
+{
+    return make_float4(value, value, value, value);
+}
+
+/* Applies `function` to each of the four lanes of its operands. */
+template <class Function, class... Quads> DEVICE float4 map_quad(Function function, Quads... quads)
+{
+    return make_float4(function(quads.x...), function(quads.y...), function(quads.z...),
+                       function(quads.w...));
+}
+
+DEVICE gx_index thread_in_grid()
+{
+    return gx_index(blockIdx.x) * GX_BLOCK_THREADS + threadIdx.x;
+}
+
+DEVICE gx_index threads_in_grid()
+{
+    return gx_index(gridDim.x) * GX_BLOCK_THREADS;
+}
+
+/* Shares out the indices from `first` up to `end`, neighbours to neighbouring threads. Unrolling
+ * would cost each thread a 64-bit division to count its turns, and most take one turn. */
+template <class Body> DEVICE void for_each_index(gx_index first, gx_index end, Body body)
+{
+#pragma unroll 1
+    for (gx_index index = first + thread_in_grid(); index < end; index += threads_in_grid()) {
+        body(index);
+    }
+}
+
+/* Divides `index` in place, and gives the remainder. */
+DEVICE gx_index split_off(gx_index &index, const gx_divisor &divisor)
+{
+    unsigned long long whole = index;
+    index = gx_index((whole + __umul64hi(whole, divisor.multiplier)) >> divisor.shift);
+    return gx_index(whole) - index * divisor.value;
+}
+
+struct offset_pair {
+    gx_index first;
+    gx_index second;
+};
+
+DEVICE offset_pair locate(const gx_walk &walk, gx_index index)
+{
+    offset_pair offsets = {0, 0};
+#pragma unroll
+    for (int axis = 0; axis < GX_WALK_AXES; axis++) {
+        bool is_last = axis + 1 == walk.rank;
+        gx_index position = is_last ? index : split_off(index, walk.sizes[axis]);
+        offsets.first += position * walk.strides[0][axis];
+        offsets.second += position * walk.strides[1][axis];
+        if (is_last) {
+            break;
+        }
+    }
+    return offsets;
+}
+
+#endif

@@ -1,0 +1,66 @@
+/* Kernels that only move data, in words of 1 to 16 bytes, whatever its type. */
+#include "common.cuh"
+
+template <class Word> DEVICE void move(const gx_buffers &buffers, const gx_walk &walk)
+{
+    const Word *input = static_cast<const Word *>(buffers.inputs[0]);
+    Word *output = static_cast<Word *>(buffers.output);
+    for_each_index(0, walk.count, [&](gx_index index) {
+        offset_pair at = locate(walk, index);
+        output[at.first] = input[at.second];
+    });
+}
+
+/* A block takes a tile through shared memory, so that both its reads and its writes coalesce. */
+template <class Word> DEVICE void transpose(const gx_buffers &buffers, const gx_tile_arguments &job)
+{
+    /* The spare column spreads each column of the tile over the memory banks. */
+    __shared__ Word tile[GX_TILE_SIDE][GX_TILE_SIDE + 1];
+    const int lines_per_pass = GX_BLOCK_THREADS / GX_TILE_SIDE;
+    const int lane = threadIdx.x % GX_TILE_SIDE;
+    const int first_line = threadIdx.x / GX_TILE_SIDE;
+    const gx_index tiles = job.matrices.count * job.tiles_down.value * job.tiles_across.value;
+#pragma unroll 1
+    for (gx_index number = blockIdx.x; number < tiles; number += gridDim.x) {
+        gx_index matrix = number;
+        gx_index left = split_off(matrix, job.tiles_across) * GX_TILE_SIDE;
+        gx_index top = split_off(matrix, job.tiles_down) * GX_TILE_SIDE;
+        offset_pair start = locate(job.matrices, matrix);
+        const Word *input = static_cast<const Word *>(buffers.inputs[0]) + start.second;
+        Word *output = static_cast<Word *>(buffers.output) + start.first;
+#pragma unroll
+        for (int pass = 0; pass < GX_TILE_SIDE; pass += lines_per_pass) {
+            int row = pass + first_line;
+            if (top + row < job.rows && left + lane < job.columns) {
+                tile[row][lane] = input[(top + row) * job.input_row_stride + left + lane];
+            }
+        }
+        __syncthreads();
+#pragma unroll
+        for (int pass = 0; pass < GX_TILE_SIDE; pass += lines_per_pass) {
+            int column = pass + first_line;
+            if (top + lane < job.rows && left + column < job.columns) {
+                output[(left + column) * job.output_column_stride + top + lane] =
+                    tile[lane][column];
+            }
+        }
+        __syncthreads();
+    }
+}
+
+#define DEFINE_FOR_WORD(bytes, Word)                                                               \
+    static_assert(sizeof(Word) == bytes, "the host counts in words of this size");                 \
+    KERNEL gx_move_##bytes(const gx_buffers buffers, const gx_move_arguments arguments)            \
+    {                                                                                              \
+        move<Word>(buffers, arguments.walk);                                                       \
+    }                                                                                              \
+    KERNEL gx_transpose_##bytes(const gx_buffers buffers, const gx_tile_arguments arguments)       \
+    {                                                                                              \
+        transpose<Word>(buffers, arguments);                                                       \
+    }
+
+DEFINE_FOR_WORD(1, unsigned char)
+DEFINE_FOR_WORD(2, unsigned short)
+DEFINE_FOR_WORD(4, unsigned int)
+DEFINE_FOR_WORD(8, unsigned long long)
+DEFINE_FOR_WORD(16, uint4)

@@ -1,0 +1,79 @@
+/* Pooling kernels. One thread computes one output, and neighbours read neighbouring windows. */
+#include "common.cuh"
+
+/* The part of a window along one axis that lies in the input: first, first + dilation and so on,
+ * below `end`. */
+struct taps {
+    gx_index first;
+    gx_index end;
+    gx_index count_with_pads;
+};
+
+/* How many of 0, dilation, 2 * dilation and so on lie below a `distance` above 0. */
+DEVICE gx_index taps_within(gx_index distance, gx_index dilation)
+{
+    return dilation == 1 ? distance : (distance + dilation - 1) / dilation;
+}
+
+/* Takes this axis's position off the output's `index`. */
+DEVICE taps split_off_taps(gx_index &index, const gx_window_axis &axis)
+{
+    gx_index start = split_off(index, axis.outputs) * axis.stride - axis.pad_before;
+    gx_index end = start + (axis.kernel - 1) * axis.dilation + 1;
+    gx_index skipped = start < 0 ? taps_within(-start, axis.dilation) : 0;
+    gx_index padded_end = axis.inputs + axis.pad_after;
+    return {start + skipped * axis.dilation, min(end, axis.inputs),
+            end <= padded_end ? axis.kernel : taps_within(padded_end - start, axis.dilation)};
+}
+
+/* Visits the inputs in the window of output `index`, and gives the window's size with its pads. */
+template <class Visit>
+DEVICE gx_index visit_window(const float *input, const gx_pool_arguments &pool, gx_index index,
+                             Visit visit)
+{
+    const gx_window_axis &depth = pool.axes[0];
+    const gx_window_axis &height = pool.axes[1];
+    const gx_window_axis &width = pool.axes[2];
+    taps xs = split_off_taps(index, width);
+    taps ys = split_off_taps(index, height);
+    taps zs = split_off_taps(index, depth);
+#pragma unroll 1
+    for (gx_index z = zs.first; z < zs.end; z += depth.dilation) {
+#pragma unroll 1
+        for (gx_index y = ys.first; y < ys.end; y += height.dilation) {
+            const float *row =
+                input + ((index * depth.inputs + z) * height.inputs + y) * width.inputs;
+#pragma unroll 1
+            for (gx_index x = xs.first; x < xs.end; x += width.dilation) {
+                visit(row[x]);
+            }
+        }
+    }
+    return xs.count_with_pads * ys.count_with_pads * zs.count_with_pads;
+}
+
+KERNEL gx_max_pool(const gx_buffers buffers, const gx_pool_arguments arguments)
+{
+    for_each_index(0, arguments.count, [&](gx_index index) {
+        float largest = -infinity();
+        /* Nothing compares as above a NaN, so one that is taken stays. */
+        visit_window(floats(buffers.inputs[0]), arguments, index,
+                     [&](float x) { largest = x > largest || isnan(x) ? x : largest; });
+        floats(buffers.output)[index] = largest;
+    });
+}
+
+KERNEL gx_average_pool(const gx_buffers buffers, const gx_pool_arguments arguments)
+{
+    for_each_index(0, arguments.count, [&](gx_index index) {
+        float total = 0.0f;
+        gx_index count = 0;
+        gx_index count_with_pads =
+            visit_window(floats(buffers.inputs[0]), arguments, index, [&](float x) {
+                total += x;
+                count++;
+            });
+        floats(buffers.output)[index] =
+            total / float(arguments.count_include_pad ? count_with_pads : count);
+    });
+}

@@ -1,0 +1,86 @@
+/* The module's entry: its table of ops, and the back end put together. */
+#include "runtime/cuda/gpus.h"
+#include "runtime/cuda/ops.h"
+#include "runtime/cuda_module.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *name;
+    gx_cuda_preparer *prepare;
+    bool takes_any_type; /* rather than f32 alone */
+} op_row;
+
+static const op_row ops[] = {
+    {"matmul", gx_cuda_prepare_matmul},
+    {"gemm", gx_cuda_prepare_gemm},
+    {"linear", gx_cuda_prepare_linear},
+    {"conv", gx_cuda_prepare_conv},
+    {"max_pool", gx_cuda_prepare_max_pool},
+    {"average_pool", gx_cuda_prepare_average_pool},
+    {"global_average_pool", gx_cuda_prepare_global_average_pool},
+    {"add", gx_cuda_prepare_add},
+    {"sub", gx_cuda_prepare_sub},
+    {"mul", gx_cuda_prepare_mul},
+    {"div", gx_cuda_prepare_div},
+    {"relu", gx_cuda_prepare_relu},
+    {"gelu", gx_cuda_prepare_gelu},
+    {"tanh", gx_cuda_prepare_tanh},
+    {"sigmoid", gx_cuda_prepare_sigmoid},
+    {"softmax", gx_cuda_prepare_softmax},
+    {"layer_normalization", gx_cuda_prepare_layer_norm},
+    {"concat", gx_cuda_prepare_concat, true},
+    {"reshape", gx_cuda_prepare_reshape, true},
+    {"flatten", gx_cuda_prepare_reshape, true},
+    {"transpose", gx_cuda_prepare_transpose, true},
+};
+
+static gx_cuda_preparer *find_preparer(const char *op, gx_dtype dtype)
+{
+    for (size_t i = 0; i < GX_COUNT_OF(ops); i++) {
+        if (strcmp(ops[i].name, op) == 0 && (ops[i].takes_any_type || dtype == GX_F32)) {
+            return ops[i].prepare;
+        }
+    }
+    return NULL;
+}
+
+static bool has_kernel(const char *op, gx_dtype dtype)
+{
+    return find_preparer(op, dtype) != NULL;
+}
+
+static gx_status prepare(gx_backend_device *device, const gx_kernel_request *request,
+                         gx_kernel **kernel, gx_error **error)
+{
+    gx_cuda_preparer *preparer = find_preparer(request->op, request->output.dtype);
+    *kernel = NULL;
+    if (!preparer) {
+        return gx_fail(error, GX_INVALID, "there is no GPU kernel for %s on %s", request->op,
+                       gx_dtype_name(request->output.dtype));
+    }
+    return gx_cuda_create_kernel(device, preparer, request, kernel, error);
+}
+
+static const gx_backend backend = {
+    .name = "cuda",
+    .open = gx_cuda_open,
+    .close = gx_cuda_close,
+    .attach_thread = gx_cuda_select,
+    .allocate = gx_cuda_allocate,
+    .release = gx_cuda_release,
+    .write = gx_cuda_write,
+    .read = gx_cuda_read,
+    .has_kernel = has_kernel,
+    .prepare = prepare,
+    .destroy_kernel = gx_cuda_destroy_kernel,
+    .launch = gx_cuda_launch,
+    .copy = gx_cuda_copy,
+    .streams = &gx_cuda_streams,
+};
+
+__attribute__((visibility("default"))) const gx_cuda_module gx_cuda_module_entry = {
+    .abi = GX_CUDA_MODULE_ABI,
+    .list_gpus = gx_cuda_list_gpus,
+    .backend = &backend,
+};

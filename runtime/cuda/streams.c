@@ -1,0 +1,173 @@
+/* Streams, events, copies and peer access. */
+#include "runtime/cuda/streams.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct gx_event {
+    gx_backend_device *device;
+    cudaEvent_t handle;
+};
+
+static gx_status create_stream(gx_backend_device *device, gx_stream **stream, gx_error **error)
+{
+    gx_stream *made;
+    *stream = NULL;
+    GX_TRY(gx_cuda_select(device, error));
+    GX_KEEP(made, calloc(1, sizeof *made));
+    made->device = device;
+    gx_status status =
+        GX_CUDA(error, cudaStreamCreateWithFlags, &made->handle, cudaStreamNonBlocking);
+    if (status != GX_OK) {
+        free(made);
+        return status;
+    }
+    *stream = made;
+    return GX_OK;
+}
+
+static gx_status finish_stream(gx_stream *stream, gx_error **error)
+{
+    GX_TRY(gx_cuda_select(stream->device, error));
+    return GX_CUDA(error, cudaStreamSynchronize, stream->handle);
+}
+
+static void destroy_stream(gx_stream *stream)
+{
+    if (stream) {
+        finish_stream(stream, NULL);
+        gx_cuda_reset_library_streams(stream->device);
+        GX_CUDA(NULL, cudaStreamDestroy, stream->handle);
+        free(stream);
+    }
+}
+
+static gx_status create_event(gx_backend_device *device, bool timed, gx_event **event,
+                              gx_error **error)
+{
+    gx_event *made;
+    *event = NULL;
+    GX_TRY(gx_cuda_select(device, error));
+    GX_KEEP(made, calloc(1, sizeof *made));
+    made->device = device;
+    gx_status status = GX_CUDA(error, cudaEventCreateWithFlags, &made->handle,
+                               timed ? cudaEventDefault : cudaEventDisableTiming);
+    if (status != GX_OK) {
+        free(made);
+        return status;
+    }
+    *event = made;
+    return GX_OK;
+}
+
+static void destroy_event(gx_event *event)
+{
+    if (event) {
+        gx_cuda_select(event->device, NULL);
+        GX_CUDA(NULL, cudaEventDestroy, event->handle);
+        free(event);
+    }
+}
+
+static gx_status record(gx_stream *stream, gx_event *event, gx_error **error)
+{
+    GX_TRY(gx_cuda_select(stream->device, error));
+    return GX_CUDA(error, cudaEventRecord, event->handle, stream->handle);
+}
+
+static gx_status wait_for(gx_stream *stream, gx_event *event, gx_error **error)
+{
+    GX_TRY(gx_cuda_select(stream->device, error));
+    return GX_CUDA(error, cudaStreamWaitEvent, stream->handle, event->handle, cudaEventWaitDefault);
+}
+
+/* A thread that has chosen no device could otherwise start a context on device 0. */
+static gx_status finish_event(gx_event *event, gx_error **error)
+{
+    GX_TRY(gx_cuda_select(event->device, error));
+    return GX_CUDA(error, cudaEventSynchronize, event->handle);
+}
+
+static gx_status elapsed(gx_event *from, gx_event *to, int64_t *ns, gx_error **error)
+{
+    float ms;
+    GX_TRY(gx_cuda_select(from->device, error));
+    GX_TRY(GX_CUDA(error, cudaEventElapsedTime, &ms, from->handle, to->handle));
+    *ns = llround((double)ms * 1e6);
+    return GX_OK;
+}
+
+/* Gives what CUDA answers, which may be a refusal although it offered access. */
+static gx_status enable_access(gx_backend_device *from, const gx_backend_device *to,
+                               cudaError_t *answer, gx_error **error)
+{
+    GX_TRY(gx_cuda_select(from, error));
+    *answer = cudaDeviceEnablePeerAccess(to->index, 0);
+    cudaGetLastError();
+    return GX_OK;
+}
+
+static bool has_access(cudaError_t answer)
+{
+    return answer == cudaSuccess || answer == cudaErrorPeerAccessAlreadyEnabled;
+}
+
+/* Access belongs to the process and outlasts the two devices: other sessions may be using it. */
+static gx_status connect_peers(gx_backend_device *a, gx_backend_device *b, bool *connected,
+                               gx_error **error)
+{
+    *connected = a->index == b->index;
+    if (*connected) {
+        return GX_OK;
+    }
+    int a_reaches_b;
+    int b_reaches_a;
+    GX_TRY(GX_CUDA(error, cudaDeviceCanAccessPeer, &a_reaches_b, a->index, b->index));
+    GX_TRY(GX_CUDA(error, cudaDeviceCanAccessPeer, &b_reaches_a, b->index, a->index));
+    if (!a_reaches_b || !b_reaches_a) {
+        return GX_OK;
+    }
+    cudaError_t there;
+    cudaError_t back;
+    GX_TRY(enable_access(a, b, &there, error));
+    if (!has_access(there)) {
+        return GX_OK;
+    }
+    GX_TRY(enable_access(b, a, &back, error));
+    *connected = has_access(back);
+    if (*connected || there != cudaSuccess) {
+        return GX_OK;
+    }
+    /* Half a connection could make copies go directly after all. */
+    GX_TRY(gx_cuda_select(a, error));
+    return GX_CUDA(error, cudaDeviceDisablePeerAccess, b->index);
+}
+
+gx_status gx_cuda_copy(gx_stream *stream, const gx_copy *copy, gx_error **error)
+{
+    const gx_backend_device *to = copy->to_device;
+    const gx_backend_device *from = copy->from_device;
+    GX_TRY(gx_cuda_select(stream->device, error));
+    if (to && from && to->index != from->index) {
+        return GX_CUDA(error, cudaMemcpyPeerAsync, copy->to, to->index, copy->from, from->index,
+                       copy->bytes, stream->handle);
+    }
+    /* Unified addressing tells the direction from the pointers. */
+    return GX_CUDA(error, cudaMemcpyAsync, copy->to, copy->from, copy->bytes, cudaMemcpyDefault,
+                   stream->handle);
+}
+
+const gx_stream_api gx_cuda_streams = {
+    .create_stream = create_stream,
+    .destroy_stream = destroy_stream,
+    .finish_stream = finish_stream,
+    .create_event = create_event,
+    .destroy_event = destroy_event,
+    .record = record,
+    .wait = wait_for,
+    .finish_event = finish_event,
+    .elapsed = elapsed,
+    .allocate_pinned = gx_cuda_allocate_pinned,
+    .release_pinned = gx_cuda_release_pinned,
+    .connect = connect_peers,
+};

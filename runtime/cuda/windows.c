@@ -1,0 +1,54 @@
+/* Prepares the kernels of kernels/windows.cu. */
+#include "ops/params.h"
+#include "runtime/cuda/axes.h"
+#include "runtime/cuda/grid.h"
+#include "runtime/cuda/ops.h"
+
+_Static_assert((int)GX_WINDOW_AXES >= (int)GX_MAX_SPATIAL_RANK, "the kernels must hold any window");
+
+static void describe_window(const gx_kernel_request *request, const gx_window *window,
+                            gx_window_axis *axes)
+{
+    int absent = GX_WINDOW_AXES - window->rank;
+    for (int i = 0; i < absent; i++) {
+        axes[i] = (gx_window_axis){
+            .outputs = gx_divisor_of(1), .inputs = 1, .kernel = 1, .stride = 1, .dilation = 1};
+    }
+    for (int i = 0; i < window->rank; i++) {
+        axes[absent + i] = (gx_window_axis){
+            .outputs = gx_divisor_of(request->output.dims[2 + i]),
+            .inputs = request->inputs[0].dims[2 + i],
+            .kernel = window->kernel[i],
+            .stride = window->strides[i],
+            .dilation = window->dilations[i],
+            .pad_before = window->pads_before[i],
+            .pad_after = window->pads_after[i],
+        };
+    }
+}
+
+static gx_status add_pool(gx_kernel *kernel, gx_cuda_function function,
+                          const gx_kernel_request *request, gx_error **error)
+{
+    const gx_pool_params *params = request->params;
+    int64_t count = gx_tensor_elements(&request->output);
+    gx_cuda_grid grid = {
+        .function = function,
+        .threads = count,
+        .arguments.pool = {.count = count, .count_include_pad = params->count_include_pad},
+    };
+    describe_window(request, &params->window, grid.arguments.pool.axes);
+    return gx_cuda_add_grid(kernel, &grid, error);
+}
+
+gx_status gx_cuda_prepare_max_pool(gx_kernel *kernel, const gx_kernel_request *request,
+                                   gx_error **error)
+{
+    return add_pool(kernel, gx_max_pool_id, request, error);
+}
+
+gx_status gx_cuda_prepare_average_pool(gx_kernel *kernel, const gx_kernel_request *request,
+                                       gx_error **error)
+{
+    return add_pool(kernel, gx_average_pool_id, request, error);
+}
