@@ -1,0 +1,88 @@
+/* Writing a machine: the choice of format, and JSON. */
+#include "report/machine.h"
+
+#include "report/json.h"
+#include "report/text.h"
+
+#include <math.h>
+
+/* Whole where that is exact, so that readers meet no needless exponent. */
+static json_t *number_json(double value)
+{
+    return value < 0x1p53 && value == floor(value) ? json_integer((json_int_t)value)
+                                                   : json_real(value);
+}
+
+static json_t *figure_json(gx_figure figure)
+{
+    if (figure.source == GX_SOURCE_UNKNOWN) {
+        return json_null();
+    }
+    json_t *object = gx_json_set(json_object(), "value", number_json(figure.value));
+    return gx_json_set(object, "source", json_string(gx_source_name(figure.source)));
+}
+
+static json_t *device_json(const gx_device *device)
+{
+    bool limited = device->memory_bytes != GX_UNLIMITED_BYTES;
+    json_t *object = gx_json_set(json_object(), "name", gx_json_text(device->name));
+    object = gx_json_set(object, "kind", json_string(gx_device_kind_name(device->kind)));
+    object = gx_json_set(object, "model", gx_json_text(device->model));
+    object = gx_json_set(object, "pci", gx_json_text(device->pci));
+    object = gx_json_set(object, "memory_bytes",
+                         limited ? json_integer(device->memory_bytes) : json_null());
+    object = gx_json_set(object, "flops_per_s", figure_json(device->flops_per_s));
+    return gx_json_set(object, "memory_bytes_per_s", figure_json(device->memory_bytes_per_s));
+}
+
+static json_t *path_json(const gx_machine *machine, uint32_t from, uint32_t to)
+{
+    const gx_route *route = gx_machine_route(machine, from, to);
+    json_t *object = json_object();
+    object = gx_json_set(object, "from", gx_json_text(machine->devices.items[from].name));
+    object = gx_json_set(object, "to", gx_json_text(machine->devices.items[to].name));
+    object = gx_json_set(object, "kind", json_string(gx_path_kind_name(route->kind)));
+    object = gx_json_set(object, "bytes_per_s", number_json(route->bytes_per_s));
+    object = gx_json_set(object, "latency_ns", json_integer(route->latency_ns));
+    return gx_json_set(object, "source", json_string(gx_source_name(route->source)));
+}
+
+static gx_status write_json(const gx_machine *machine, FILE *stream)
+{
+    uint32_t count = machine->devices.count;
+    gx_json_writer writer = gx_json_begin(stream);
+    gx_json_member(&writer, "version", json_integer(1));
+    gx_json_member(&writer, "name", gx_json_text(machine->name));
+    gx_json_begin_list(&writer, "devices");
+    for (uint32_t id = 0; id < count; id++) {
+        gx_json_item(&writer, device_json(&machine->devices.items[id]));
+    }
+    gx_json_end_list(&writer);
+    gx_json_begin_list(&writer, "paths");
+    for (uint32_t from = 0; from < count; from++) {
+        for (uint32_t to = 0; to < count; to++) {
+            if (gx_machine_route(machine, from, to)->link_count) {
+                gx_json_item(&writer, path_json(machine, from, to));
+            }
+        }
+    }
+    gx_json_end_list(&writer);
+    gx_json_member(&writer, "assumptions", gx_json_texts(&machine->assumptions));
+    gx_json_member(&writer, "notes", gx_json_texts(&machine->notes));
+    return gx_json_end(&writer);
+}
+
+gx_status gx_machine_write(const gx_machine *machine, gx_format format, FILE *stream,
+                           gx_error **error)
+{
+    switch (format) {
+    case GX_FORMAT_TEXT:
+        return gx_report_finish(stream, gx_machine_write_text(machine, stream), error);
+    case GX_FORMAT_JSON:
+        return gx_report_finish(stream, write_json(machine, stream), error);
+    case GX_FORMAT_YAML:
+        gx_machine_write_yaml(machine, stream);
+        return gx_report_finish(stream, GX_OK, error);
+    }
+    return gx_fail(error, GX_INVALID, "a machine cannot be written in format %d", (int)format);
+}
