@@ -1,0 +1,53 @@
+/* OpenMP teams for CPU devices.
+ *
+ * A clang build links libomp, while oneDNN may have been linked with libgomp. libomp exports
+ * libgomp's symbols too and, as our direct dependency, is searched first, so it serves both and
+ * there is one thread count. Unlike libgomp, it resets the affinity of each thread that it meets
+ * for the first time, its own workers included. So affinity is always set after calling it. */
+#include "runtime/cpu/threads.h"
+
+#include "base/numbers.h"
+
+#include <omp.h>
+
+gx_status gx_cpu_attach_thread(gx_backend_device *device, gx_error **error)
+{
+    omp_set_dynamic(0);
+    omp_set_num_threads(device->thread_count);
+    if (omp_get_max_threads() > 1) {
+#pragma omp parallel
+        {
+            /* Whatever fails here fails again below, where it can be reported. */
+            (void)gx_cpu_pin_thread(device, NULL);
+        }
+    }
+    return gx_cpu_pin_thread(device, error);
+}
+
+void gx_cpu_borrow_thread(const gx_backend_device *device, gx_thread_state *saved)
+{
+    saved->has_cores = sched_getaffinity(0, sizeof saved->cores, saved->cores.parts) == 0;
+    saved->thread_count = omp_get_max_threads();
+    omp_set_num_threads(device->thread_count);
+}
+
+void gx_cpu_return_thread(const gx_thread_state *saved)
+{
+    omp_set_num_threads(saved->thread_count);
+    if (saved->has_cores) {
+        (void)sched_setaffinity(0, sizeof saved->cores, saved->cores.parts);
+    }
+}
+
+void gx_cpu_share_out(gx_cpu_share *work, const void *context, int64_t count)
+{
+#pragma omp parallel
+    {
+        int64_t threads = omp_get_num_threads();
+        int64_t share = (count + threads - 1) / threads;
+        int64_t first = share * omp_get_thread_num();
+        if (first < count) {
+            work(context, first, gx_min(first + share, count));
+        }
+    }
+}
