@@ -5,7 +5,7 @@ conformance_lib = static_library(
 )
 conformance_dep = declare_dependency(link_with: conformance_lib, dependencies: conformance_needs)
 
-foreach name : ['reference']
-  program = executable('test_' + name, 'test_@0@.c'.format(name), dependencies: conformance_dep)
+foreach name : ['reference', 'cpu']
+  program = executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [conformance_dep, openmp_dep])
   test(name + '_back_end', program, suite: 'cpu', timeout: 600)
 endforeach
