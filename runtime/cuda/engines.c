@@ -15,10 +15,11 @@ static bool is_acceptable(cudnnBackendNumericalNote_t note, bool allow_tf32)
     case CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION:
     case CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC:
         return false;
-    /* No note says TF32: it is what tensor cores do to fp32. The two transforms also lose digits,
-     * and spread one NaN far beyond its windows. */
+    /* No note says TF32: it is what tensor cores do to fp32. FFTs and Winograd's larger tiles
+     * also lose digits. */
     case CUDNN_NUMERICAL_NOTE_TENSOR_CORE:
     case CUDNN_NUMERICAL_NOTE_FFT:
+    case CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6:
     case CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13:
         return allow_tf32;
     default:
