@@ -13,3 +13,6 @@ if is_variable('cuda_module')
   subdir('cuda_double')
 endif
 subdir('conformance')
+if is_variable('cuda_module')
+  subdir('cuda')
+endif

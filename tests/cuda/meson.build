@@ -1,0 +1,47 @@
+cuda_test_args = ['-DBUILD_FOLDER="@0@"'.format(meson.project_build_root())]
+cuda_test_lib = static_library(
+  'cuda_test', 'module.c', 'on_double.c', 'paths.c',
+  c_args: cuda_test_args,
+  dependencies: [conformance_dep, cuda_double_dep.partial_dependency(includes: true)],
+)
+cuda_test_dep = declare_dependency(
+  link_with: cuda_test_lib,
+  compile_args: cuda_test_args,
+  dependencies: [conformance_dep, dl_dep],
+)
+
+foreach name : ['cache', 'conformance_on_double', 'devices', 'libraries']
+  test(
+    'cuda_' + name,
+    executable(
+      'test_' + name, 'test_@0@.c'.format(name),
+      dependencies: [cuda_double_dep, cuda_test_dep],
+    ),
+    depends: cuda_module,
+    suite: 'cuda',
+    timeout: 600,
+  )
+endforeach
+
+test(
+  'cuda_conformance_on_gpus',
+  executable('test_conformance_on_gpus', 'test_conformance_on_gpus.c', dependencies: cuda_test_dep),
+  depends: cuda_module,
+  # The driver maps memory where AddressSanitizer keeps a gap.
+  env: {'ASAN_OPTIONS': 'protect_shadow_gap=0'},
+  suite: 'cuda',
+  # Each case starts CUDA afresh on every GPU.
+  timeout: 3600,
+)
+
+test(
+  'cuda_compiler',
+  executable(
+    'test_compiler', 'test_compiler.c', cuda_compiler_sources, cuda_axes_sources,
+    dependencies: [test_dep, nvrtc_dep],
+  ),
+  suite: 'cuda',
+  timeout: 600,
+)
+
+test('cuda_exports', find_program('check_exports.sh'), args: cuda_module, suite: 'cuda')

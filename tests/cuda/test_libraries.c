@@ -1,0 +1,171 @@
+/* How the CUDA module uses cuBLAS and cuDNN, on the double: precision, handles and workspace. */
+#include "cuda/on_double.h"
+
+#include <cuda_runtime_api.h>
+
+enum {
+    MIB = 1 << 20
+};
+
+/* The convolution is large enough for cuDNN to prefer tensor cores, which need a workspace. */
+static const kernel_case products[] = {
+    {"matmul", "[64 64] [64 64] -> [64 64]"},
+    {"conv", "[2 64 14 14] [64 64 3 3] -> [2 64 14 14]", CONV(SQUARE(3, 1, 1), 1)},
+};
+static const kernel_case *const matmul = &products[0];
+static const kernel_case *const conv = &products[1];
+
+static int64_t bytes_in_use(void)
+{
+    size_t free_bytes;
+    size_t total_bytes;
+    ck_assert_int_eq(cudaSetDevice(0), cudaSuccess);
+    ck_assert_int_eq(cudaMemGetInfo(&free_bytes, &total_bytes), cudaSuccess);
+    return (int64_t)(total_bytes - free_bytes);
+}
+
+START_TEST(tf32_is_off_by_default)
+{
+    test_rig rig = rig_open(&double_target);
+    ck_assert(matches_reference(&rig, &products[_i]));
+    ck_assert_int_eq(gx_double_get_counters().tf32_calls, 0);
+    rig_close(&rig);
+}
+END_TEST
+
+START_TEST(tf32_is_used_when_allowed)
+{
+    double_setup.allow_tf32 = true;
+    test_rig rig = rig_open(&double_target);
+    ck_assert(!matches_reference(&rig, &products[_i]));
+    ck_assert_int_gt(gx_double_get_counters().tf32_calls, 0);
+    rig_close(&rig);
+}
+END_TEST
+
+START_TEST(a_library_starts_only_when_a_kernel_needs_it)
+{
+    test_rig rig = rig_open(&double_target);
+    ck_assert_int_eq(gx_double_get_live().libraries, 0);
+    assert_ok(try_to_prepare(&rig, &(kernel_case){"relu", "[3] -> [3]"}));
+    assert_ok(try_to_prepare(&rig, &(kernel_case){"tanh", "[3] -> [3]"}));
+    ck_assert_int_eq(gx_double_get_live().libraries, 1);
+    ck_assert_int_eq(gx_double_get_live().cublas_handles, 0);
+    ck_assert_int_eq(bytes_in_use(), 0);
+    for (int i = 0; i < 2; i++) {
+        assert_ok(try_to_prepare(&rig, matmul));
+    }
+    ck_assert_int_eq(gx_double_get_live().cublas_handles, 1);
+    ck_assert_int_eq(gx_double_get_live().cudnn_handles, 0);
+    for (int i = 0; i < 2; i++) {
+        assert_ok(try_to_prepare(&rig, conv));
+    }
+    ck_assert_int_eq(gx_double_get_live().cudnn_handles, 1);
+    rig_close(&rig);
+}
+END_TEST
+
+static int64_t workspace_taken(const kernel_case *source, int64_t limit_bytes)
+{
+    double_setup.workspace_bytes = limit_bytes;
+    test_rig rig = rig_open(&double_target);
+    assert_ok(try_to_prepare(&rig, source));
+    int64_t taken = bytes_in_use();
+    loaded_case loaded = case_load(&rig, source);
+    case_run(&rig, 0, &loaded);
+    ck_assert_msg(bytes_in_use() == taken, "a launch allocated memory");
+    rig_close(&rig);
+    return taken;
+}
+
+START_TEST(the_workspace_is_what_is_needed_and_within_the_limit)
+{
+    double_setup.allow_tf32 = true;
+    int64_t wanted = workspace_taken(&products[_i], AMPLE_WORKSPACE_BYTES);
+    ck_assert_int_gt(wanted, 0);
+    ck_assert_int_le(wanted, AMPLE_WORKSPACE_BYTES / 8);
+    ck_assert_int_lt(workspace_taken(&products[_i], wanted - 1), wanted);
+    ck_assert_int_eq(workspace_taken(&products[_i], 0), 0);
+}
+END_TEST
+
+/* Run 0 has room for the larger workspace, which moves. Run 1 does not. */
+START_TEST(a_prepared_kernel_outlives_the_growth_of_the_workspace)
+{
+    gx_double_config config = gx_double_defaults();
+    config.memory_bytes = (size_t)(_i == 0 ? 5 : 3) * MIB;
+    gx_double_reset(&config);
+    double_setup.allow_tf32 = true;
+    test_rig rig = rig_open(&double_target);
+    loaded_case loaded = case_load(&rig, conv);
+    gx_kernel *kernel;
+    assert_ok(rig.backend->prepare(rig.devices[0], &loaded.request, &kernel, &test_error));
+    ck_assert_int_gt(bytes_in_use(), 0);
+    size_t bytes = (size_t)gx_tensor_bytes(&loaded.request.inputs[1]);
+    guarded_buffer input = rig_allocate(&rig, 0, bytes);
+    guarded_buffer output = rig_allocate(&rig, 0, bytes);
+    const void *inputs[] = {input.data, input.data};
+    assert_ok(rig.backend->launch(kernel, rig.streams[0], inputs, output.data, &test_error));
+    assert_ok(rig.backend->streams->finish_stream(rig.streams[0], &test_error));
+
+    if (_i == 0) {
+        assert_ok(try_to_prepare(&rig, matmul));
+    } else {
+        assert_fails(try_to_prepare(&rig, matmul), GX_FAILED, "workspace: out of memory");
+    }
+    assert_ok(rig.backend->launch(kernel, rig.streams[0], inputs, output.data, &test_error));
+    assert_ok(rig.backend->streams->finish_stream(rig.streams[0], &test_error));
+    rig.backend->destroy_kernel(kernel);
+    rig_release(&rig, &input);
+    rig_release(&rig, &output);
+    rig_close(&rig);
+}
+END_TEST
+
+START_TEST(a_batch_takes_as_few_calls_as_its_shape_allows)
+{
+    static const struct {
+        const char *shapes;
+        long calls;
+    } batches[] = {
+        {"[4 5 2 3] [3 2] -> [4 5 2 2]", 1},
+        {"[4 5 2 3] [4 5 3 2] -> [4 5 2 2]", 1},
+        {"[4 5 2 3] [4 1 3 2] -> [4 5 2 2]", 1},
+        {"[7 1 2 3] [1 2 3 2] -> [7 2 2 2]", 2},
+    };
+    const long launches = 2;
+    test_rig rig = rig_open(&double_target);
+    for (size_t i = 0; i < GX_COUNT_OF(batches); i++) {
+        long before = gx_double_get_counters().gemms[0];
+        ck_assert(matches_reference(&rig, &(kernel_case){"matmul", batches[i].shapes}));
+        ck_assert_int_eq(gx_double_get_counters().gemms[0] - before, launches * batches[i].calls);
+    }
+    rig_close(&rig);
+}
+END_TEST
+
+START_TEST(a_dimension_beyond_cublas_is_a_clear_error)
+{
+    const int64_t huge = INT64_C(1) << 31;
+    const gx_tensor_type inputs[] = {{GX_F32, 2, {1, huge}}, {GX_F32, 2, {huge, 1}}};
+    const gx_kernel_request request = {"matmul", NULL, inputs, 2, {GX_F32, 2, {1, 1}}};
+    test_rig rig = rig_open(&double_target);
+    gx_kernel *kernel;
+    assert_fails(rig.backend->prepare(rig.devices[0], &request, &kernel, &test_error), GX_INVALID,
+                 "a dimension of 2147483648 is too large for cuBLAS");
+    rig_close(&rig);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    cuda_module();
+    tcase_add_loop_test(tests, tf32_is_off_by_default, 0, GX_COUNT_OF(products));
+    tcase_add_loop_test(tests, tf32_is_used_when_allowed, 0, GX_COUNT_OF(products));
+    tcase_add_test(tests, a_library_starts_only_when_a_kernel_needs_it);
+    tcase_add_loop_test(tests, the_workspace_is_what_is_needed_and_within_the_limit, 0,
+                        GX_COUNT_OF(products));
+    tcase_add_loop_test(tests, a_prepared_kernel_outlives_the_growth_of_the_workspace, 0, 2);
+    tcase_add_test(tests, a_batch_takes_as_few_calls_as_its_shape_allows);
+    tcase_add_test(tests, a_dimension_beyond_cublas_is_a_clear_error);
+}
