@@ -1,0 +1,14 @@
+machine_test_lib = static_library('machine_test', 'machines.c', dependencies: [test_dep, machine_dep])
+
+foreach name : ['catalogue', 'discovery', 'file', 'names', 'routes', 'write']
+  test(
+    'machine ' + name,
+    executable(
+      'test_' + name, 'test_' + name + '.c',
+      link_with: machine_test_lib,
+      dependencies: [test_dep, machine_dep, hwloc_dep, jansson_dep],
+    ),
+    workdir: meson.project_source_root(),
+    suite: 'machine',
+  )
+endforeach
