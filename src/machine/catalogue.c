@@ -175,7 +175,7 @@ gx_device gx_device_from_card(const gx_card *card)
     gpu.card = card;
     gpu.copy_engines = card->copy_engines;
 
-    int64_t bytes = (int64_t)card->memory_gib << 30;
+    int64_t bytes = (int64_t)(card->memory_gib * 0x1p30);
     set_memory(&gpu, card->traits & ECC ? bytes - bytes / 16 : bytes, GX_SOURCE_CATALOGUE);
 
     double share = card->sustained > 0 ? card->sustained : arithmetic_share;

@@ -17,7 +17,7 @@ typedef struct gx_card {
     const char *short_names; /* between commas */
     double tflops;
     double tf32_tflops; /* 0 without TF32 */
-    uint32_t memory_gib;
+    double memory_gib;
     double memory_gb_per_s;
     uint32_t pcie_generation;
     double nvlink_gb_per_s; /* of one link in one direction; 0 without NVLink */

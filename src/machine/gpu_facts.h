@@ -11,7 +11,6 @@ enum {
 typedef struct {
     char name[256];
     char pci[20]; /* like 0000:3b:00.0, in lower case */
-    int64_t memory_bytes;
     int compute_major;
     int compute_minor;
     int multiprocessors;
@@ -19,6 +18,7 @@ typedef struct {
     int memory_clock_khz;
     int memory_bus_bits;
     int copy_engines;
+    int64_t memory_bytes;
     uint64_t peers; /* bit N: this GPU can reach the memory of CUDA's device N */
 } gx_gpu_facts;
 

@@ -72,7 +72,15 @@ START_TEST(an_unlisted_gpu_is_rated_from_what_cuda_says)
 {
     /* A GTX 1070, whose data sheet gives 6.46 TFLOP/s and 256 GB/s. */
     gx_gpu_facts facts = {
-        "GeForce GTX 1070", "0000:01:00.0", 8 * GIB, 6, 1, 15, 1683000, 4004000, 256, 2};
+        .name = "GeForce GTX 1070",
+        .compute_major = 6,
+        .compute_minor = 1,
+        .multiprocessors = 15,
+        .clock_khz = 1683000,
+        .memory_clock_khz = 4004000,
+        .memory_bus_bits = 256,
+        .memory_bytes = 8 * GIB,
+    };
     gx_device gpu = gx_device_from_facts(&facts);
     assert_near(gpu.flops_per_s.value, 0.8 * 6.46e12);
     assert_near(gpu.memory_bytes_per_s.value, 0.8 * 256e9);

@@ -112,11 +112,14 @@ END_TEST
  * not the tree's, and it lists one GPU more. */
 static const char two_sockets[] = "tests/machine/two-sockets.xml";
 static const gx_gpu_facts gpus[] = {
-    {"NVIDIA GeForce RTX 3090", "0001:03:00.0", 23 * GIB, .copy_engines = 1},
-    {"Tesla V100-PCIE-16GB", "0000:04:00.0", 15 * GIB, .copy_engines = 7, .peers = 1 << 2},
-    {"Tesla V100-PCIE-16GB", "0000:03:00.0", 15 * GIB, .copy_engines = 7, .peers = 1 << 1},
-    {"Tesla V100-PCIE-16GB", "0001:00:02.0", 15 * GIB, .copy_engines = 7, .peers = 1 << 1},
-    {"Unheard Of", "0000:d0:00.0", GIB, 9, 0, 10, 1000000, 1000000, 128, 2},
+    {"NVIDIA GeForce RTX 3090", "0001:03:00.0", .memory_bytes = 23 * GIB, .copy_engines = 1},
+    {"Tesla V100-PCIE-16GB", "0000:04:00.0", .memory_bytes = 15 * GIB, .copy_engines = 7,
+     .peers = 1 << 2},
+    {"Tesla V100-PCIE-16GB", "0000:03:00.0", .memory_bytes = 15 * GIB, .copy_engines = 7,
+     .peers = 1 << 1},
+    {"Tesla V100-PCIE-16GB", "0001:00:02.0", .memory_bytes = 15 * GIB, .copy_engines = 7,
+     .peers = 1 << 1},
+    {"Unheard Of", "0000:d0:00.0", .memory_bytes = GIB, .compute_major = 9},
 };
 
 static gx_machine *discover_two_sockets(void)
