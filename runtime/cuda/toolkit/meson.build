@@ -104,7 +104,8 @@ foreach need : [
   endif
 endforeach
 
-cuda_rpath_args = []
+# NVRTC loads libnvrtc-builtins by name. That search inherits an RPATH, but not a RUNPATH.
+cuda_rpath_args = ['-Wl,--disable-new-dtags']
 foreach dir : cuda_library_dirs
   cuda_rpath_args += '-Wl,-rpath,' + dir
 endforeach
