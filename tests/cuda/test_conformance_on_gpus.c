@@ -12,13 +12,15 @@ enum {
     EXIT_SKIPPED = 77
 };
 
-static gx_gpu_facts gpus[GX_MAX_GPUS];
+static struct {
+    gx_gpu_facts items[GX_MAX_GPUS];
+    uint32_t count;
+} gpus;
 
 static uint32_t every_gpu(gx_device_setup *setups)
 {
-    uint32_t count;
-    assert_ok(cuda_module()->list_gpus(gpus, &count, &test_error));
-    count = (uint32_t)gx_min(count, CONFORMANCE_MAX_DEVICES);
+    assert_ok(cuda_module()->list_gpus(gpus.items, &gpus.count, &test_error));
+    uint32_t count = (uint32_t)gx_min(gpus.count, CONFORMANCE_MAX_DEVICES);
     for (uint32_t i = 0; i < count; i++) {
         setups[i] = (gx_device_setup){
             .cuda_index = (int)i,
@@ -31,9 +33,8 @@ static uint32_t every_gpu(gx_device_setup *setups)
 
 static int look_for_gpus(void)
 {
-    uint32_t count = 0;
-    gx_status status = cuda_module()->list_gpus(gpus, &count, &test_error);
-    if (count > 0) {
+    gx_status status = cuda_module()->list_gpus(gpus.items, &gpus.count, &test_error);
+    if (gpus.count > 0) {
         return EXIT_SUCCESS;
     }
     fprintf(stderr, "skipped: %s\n",

@@ -6,12 +6,14 @@
 
 static const kernel_case relu = {"relu", "[37] -> [37]"};
 
-static gx_gpu_facts gpus[GX_MAX_GPUS];
-static uint32_t gpu_count;
+static struct {
+    gx_gpu_facts items[GX_MAX_GPUS];
+    uint32_t count;
+} gpus;
 
 static gx_status list_gpus(void)
 {
-    return cuda_module()->list_gpus(gpus, &gpu_count, &test_error);
+    return cuda_module()->list_gpus(gpus.items, &gpus.count, &test_error);
 }
 
 static gx_status open_and_close(int index)
@@ -32,8 +34,8 @@ START_TEST(lists_each_gpu_with_its_peers)
     gx_double_reset(&config);
     ck_assert_int_eq(cuda_module()->abi, GX_CUDA_MODULE_ABI);
     assert_ok(list_gpus());
-    ck_assert_uint_eq(gpu_count, 3);
-    const gx_gpu_facts *gpu = &gpus[1];
+    ck_assert_uint_eq(gpus.count, 3);
+    const gx_gpu_facts *gpu = &gpus.items[1];
     ck_assert_str_eq(gpu->name, "CUDA double 1");
     ck_assert_str_eq(gpu->pci, "0000:d1:00.0");
     ck_assert_int_eq(gpu->memory_bytes, INT64_C(40) << 30);
@@ -50,9 +52,9 @@ START_TEST(a_driver_without_gpus_is_not_an_error)
     gx_double_config config = gx_double_defaults();
     config.device_count = 0;
     gx_double_reset(&config);
-    gpu_count = 1;
+    gpus.count = 1;
     assert_ok(list_gpus());
-    ck_assert_uint_eq(gpu_count, 0);
+    ck_assert_uint_eq(gpus.count, 0);
     assert_fails(open_and_close(0), GX_FAILED, "no CUDA device 0: the driver shows 0");
 }
 END_TEST
