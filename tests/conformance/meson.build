@@ -5,7 +5,11 @@ conformance_lib = static_library(
 )
 conformance_dep = declare_dependency(link_with: conformance_lib, dependencies: conformance_needs)
 
-foreach name : ['reference', 'cpu']
-  program = executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [conformance_dep, openmp_dep])
-  test(name + '_back_end', program, suite: 'cpu', timeout: 600)
-endforeach
+test_reference = executable(
+  'test_reference', 'test_reference.c',
+  c_args: '-DSUPPORT_SOURCE="@0@"'.format(meson.project_source_root() / 'src/ops/support.c'),
+  dependencies: conformance_dep,
+)
+test_cpu = executable('test_cpu', 'test_cpu.c', dependencies: [conformance_dep, openmp_dep])
+test('reference_back_end', test_reference, suite: 'cpu', timeout: 600)
+test('cpu_back_end', test_cpu, suite: 'cpu', timeout: 600)

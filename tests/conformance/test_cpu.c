@@ -17,6 +17,13 @@ enum {
     DEVICE_COUNT
 };
 
+/* ThreadSanitizer cannot see OpenMP's barriers, and takes every team for a race. */
+#ifdef __SANITIZE_THREAD__
+#define MOST_THREADS 1
+#else
+#define MOST_THREADS 2
+#endif
+
 static cpu_set_t cores_of(pid_t thread)
 {
     cpu_set_t cores;
@@ -31,7 +38,7 @@ static const gx_backend *load(void)
 
 static uint32_t describe_devices(gx_device_setup *setups)
 {
-    static uint32_t cores[2];
+    static uint32_t cores[MOST_THREADS];
     uint32_t count = 0;
     cpu_set_t allowed = cores_of(0);
     for (uint32_t core = 0; core < CPU_SETSIZE && count < GX_COUNT_OF(cores); core++) {
@@ -145,6 +152,25 @@ START_TEST(one_core_means_one_thread_inside_onednn)
 }
 END_TEST
 
+/* The team is made larger than its one core, so that a machine with two can show a stray thread. */
+START_TEST(attaching_pins_the_whole_team)
+{
+    test_rig rig = rig_open(&target);
+    gx_backend_device *device = rig.devices[ONE_CORE];
+    cpu_set_t pinned = device->cores.parts[0];
+    device->thread_count = MOST_THREADS;
+    assert_ok(gx_cpu_backend.attach_thread(device, &test_error));
+    int on_the_core = 0;
+#pragma omp parallel reduction(+ : on_the_core)
+    {
+        cpu_set_t own;
+        on_the_core += sched_getaffinity(0, sizeof own, &own) == 0 && CPU_EQUAL(&own, &pinned);
+    }
+    ck_assert_int_eq(on_the_core, MOST_THREADS);
+    rig_close(&rig);
+}
+END_TEST
+
 START_TEST(a_core_that_does_not_exist_is_an_error)
 {
     gx_backend_device *device = NULL;
@@ -183,6 +209,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, large_kernel_matches_the_reference, 0, GX_COUNT_OF(large_cases));
     tcase_add_test(tests, prepare_leaves_the_calling_thread_as_it_was);
     tcase_add_test(tests, one_core_means_one_thread_inside_onednn);
+    tcase_add_test(tests, attaching_pins_the_whole_team);
     tcase_add_test(tests, a_core_that_does_not_exist_is_an_error);
     tcase_add_test(tests, memory_takes_no_pages_until_it_is_written);
 }

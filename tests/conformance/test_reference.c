@@ -3,6 +3,7 @@
 #include "conformance/kernel_case.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -122,9 +123,42 @@ START_TEST(the_tolerance_catches_tf32)
 }
 END_TEST
 
+static void assert_op_is_tested(const char *op)
+{
+    bool has_case = false;
+    bool has_example = false;
+    for (size_t i = 0; i < conformance_case_count; i++) {
+        has_case = has_case || strcmp(conformance_cases[i].op, op) == 0;
+    }
+    for (size_t i = 0; i < GX_COUNT_OF(examples); i++) {
+        has_example = has_example || strcmp(examples[i].call.op, op) == 0;
+    }
+    ck_assert_msg(has_case, "%s has no conformance case", op);
+    ck_assert_msg(has_example, "%s has no worked example", op);
+}
+
+/* The support table can be asked about an op but not listed, so the names come from its source. */
+START_TEST(every_supported_op_is_tested)
+{
+    FILE *source = fopen(SUPPORT_SOURCE, "r");
+    ck_assert_ptr_nonnull(source);
+    int rows = 0;
+    for (char line[256]; fgets(line, sizeof line, source);) {
+        char op[64];
+        if (sscanf(line, " {\"%63[^\"]", op) == 1) {
+            assert_op_is_tested(op);
+            rows++;
+        }
+    }
+    fclose(source);
+    ck_assert_int_gt(rows, 0);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, reference_gives_the_worked_answer, 0, GX_COUNT_OF(examples));
     tcase_add_loop_test(tests, the_tolerance_catches_tf32, 0, 2);
+    tcase_add_test(tests, every_supported_op_is_tested);
     conformance_add_tests(tests, &reference_target);
 }
