@@ -51,6 +51,7 @@ static const kernel_case cases[] = {
     /* More blocks than a grid is given on 108 multiprocessors, so that they take second turns. */
     {"transpose", "[3500 8 8] -> [3500 8 8]", PERM(0, 2, 1), .dtype = GX_BOOL},
     {"global_average_pool", "[1 27700 9] -> [1 27700 1]"},
+    {"global_average_pool", "[1 3470 1028] -> [1 3470 1]"},
     {"add", "[943 1] [943] -> [943 943]"},
 };
 
