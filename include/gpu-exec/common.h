@@ -1,4 +1,7 @@
 /* What every public header shares. */
+#ifndef GPU_EXEC_COMMON_H
+#define GPU_EXEC_COMMON_H
+
 #define GX_API __attribute__((visibility("default")))
 
 #ifdef __cplusplus
@@ -19,3 +22,5 @@ typedef enum {
 /* Hears of long work: `done` of `total` parts of `task` are finished. It is called on the thread
  * that started the work, and never while a step is being timed. */
 typedef void gx_progress_fn(void *context, const char *task, unsigned done, unsigned total);
+
+#endif

@@ -6,7 +6,7 @@
 fs = import('fs')
 cuda_problem = ''
 
-toolkit_option = 'cuda_path'
+toolkit_option = 'toolkit_path'
 cuda_roots = [get_option(toolkit_option)]
 if cuda_roots == ['']
   nvcc = find_program('nvcc', required: false)
