@@ -1,0 +1,58 @@
+/* Graphs. A graph never changes once loaded, and threads may share it. */
+#ifndef GPU_EXEC_GRAPH_H
+#define GPU_EXEC_GRAPH_H
+
+#include "error.h"
+
+#include <stdio.h>
+
+GX_BEGIN_DECLARATIONS
+
+typedef struct gx_graph gx_graph;
+
+typedef struct {
+    const char *name;
+    const char *value;
+} gx_binding;
+
+/* Every options struct starts with its own size, and zero is each field's default:
+ * `gx_graph_options options = {.size = sizeof options};`. NULL stands for all the defaults. Nothing
+ * that options point to has to outlive the call. */
+typedef struct {
+    size_t size;
+
+    /* New values for the graph's `params:`, as numbers or arithmetic. */
+    const gx_binding *params;
+    size_t param_count;
+
+    /* A placement file, applied as if it were written in `device:` keys. */
+    const char *placement_path;
+
+    /* .npy files for inputs, by name. Only one that decides a shape is read now. */
+    const gx_binding *inputs;
+    size_t input_count;
+} gx_graph_options;
+
+/* Reads a graph file, checks it and infers every shape. */
+GX_API gx_status gx_graph_load(const char *path, const gx_graph_options *options, gx_graph **graph,
+                               gx_error **error);
+
+/* The same from memory; `name` stands for the file in errors. */
+GX_API gx_status gx_graph_parse(const char *name, const char *text, size_t length,
+                                const gx_graph_options *options, gx_graph **graph,
+                                gx_error **error);
+
+GX_API void gx_graph_free(gx_graph *graph);
+
+/* Nodes are numbered so that each comes after those that it reads. Past the last, the name is NULL.
+ */
+GX_API size_t gx_graph_node_count(const gx_graph *graph);
+GX_API const char *gx_graph_node_name(const gx_graph *graph, size_t node);
+
+/* What `gpu-exec check` shows, as text or JSON. */
+GX_API gx_status gx_graph_write(const gx_graph *graph, gx_format format, FILE *stream,
+                                gx_error **error);
+
+GX_END_DECLARATIONS
+
+#endif

@@ -1,0 +1,57 @@
+/* A graph while it is being built: nodes in any order, which name their inputs as text. Readers
+ * fill one in, and passes/finish.h turns it into a graph. */
+#ifndef GX_IR_DRAFT_H
+#define GX_IR_DRAFT_H
+
+#include "ir/graph.h"
+
+enum {
+    GX_MAX_NODES = 4000000
+};
+
+/* One round of a repeated block. A name is looked for in the innermost scope first; NULL is the
+ * top. */
+typedef struct gx_scope {
+    const char *prefix; /* like "encoder.3." */
+    const struct gx_scope *outer;
+} gx_scope;
+
+/* `name` and `constraints` live in the graph's arena; the rest need only last as long as the draft.
+ */
+typedef struct {
+    gx_mention name; /* in full */
+    const gx_op *op;
+    gx_location at;
+    const gx_scope *scope;
+    const gx_mention *inputs;
+    uint32_t input_count;
+    gx_attrs attrs;
+    gx_constraints constraints;
+
+    /* For a weight that a layer made: the layer, and which of its operands this is. Else 0. */
+    uint32_t layer;
+    uint32_t layer_operand;
+} gx_draft_node;
+
+/* Another name for a value, such as a block's name for its last round's result. */
+typedef struct {
+    gx_mention name;
+    gx_mention target;
+    const gx_scope *scope; /* of the target */
+} gx_alias;
+
+/* Gives the data of an input or weight that decides a shape, or NULL if the user gave none. */
+typedef gx_status gx_data_source(const void *context, gx_arena *arena, const char *node,
+                                 const gx_tensor_type *type, const void **data, gx_error **error);
+
+typedef struct {
+    gx_arena *scratch;
+    gx_graph *graph; /* the result so far: its name, its params and its arena */
+    GX_VECTOR(gx_draft_node) nodes;
+    GX_VECTOR(gx_alias) aliases;
+    GX_VECTOR(gx_mention) outputs; /* with none, every value that nothing reads */
+    gx_data_source *data_source;
+    const void *data_context;
+} gx_draft;
+
+#endif

@@ -1,0 +1,46 @@
+/* Questions about a finished graph. */
+#include "ir/graph.h"
+
+#include "base/nearest.h"
+
+void gx_graph_free(gx_graph *graph)
+{
+    if (graph) {
+        gx_arena_free(graph->arena);
+    }
+}
+
+size_t gx_graph_node_count(const gx_graph *graph)
+{
+    return graph->nodes.count;
+}
+
+const char *gx_graph_node_name(const gx_graph *graph, size_t node)
+{
+    return node < graph->nodes.count ? graph->nodes.items[node].name : NULL;
+}
+
+const gx_node *gx_graph_first_hand_placed(const gx_graph *graph)
+{
+    for (uint32_t id = 0; id < graph->nodes.count; id++) {
+        const gx_node *node = &graph->nodes.items[id];
+        if (node->role == GX_ROLE_COMPUTE && node->constraints.device.text) {
+            return node;
+        }
+    }
+    return NULL;
+}
+
+gx_status gx_graph_require_node(const gx_graph *graph, const char *name, gx_location at,
+                                uint32_t *node, gx_error **error)
+{
+    *node = gx_names_get(&graph->node_ids, name);
+    if (*node != GX_NONE) {
+        return GX_OK;
+    }
+    gx_nearest nearest = {.word = name};
+    for (uint32_t id = 0; id < graph->nodes.count; id++) {
+        gx_nearest_offer(&nearest, graph->nodes.items[id].name);
+    }
+    return gx_fail_at(error, at, "no node is named '%s'%s", name, gx_nearest_hint(&nearest));
+}

@@ -1,0 +1,102 @@
+/* A finished graph: flat arrays of nodes and values, with every shape known. Nodes are in
+ * topological order, and each value is written once. It holds no chosen device and no pointer to
+ * device memory. */
+#ifndef GX_IR_GRAPH_H
+#define GX_IR_GRAPH_H
+
+#include <gpu-exec/graph.h>
+
+#include "base/names.h"
+#include "ir/attrs.h"
+
+typedef struct gx_op gx_op;
+
+typedef enum {
+    GX_ROLE_COMPUTE, /* the only kind that is placed and runs */
+    GX_ROLE_INPUT,   /* arrives in host memory every step */
+    GX_ROLE_WEIGHT   /* loaded once, onto each device that reads it; constants too */
+} gx_role;
+
+/* What a node has to do, in terms that no device changes. */
+typedef struct {
+    double flops;
+    int64_t moved_bytes; /* through the device's memory */
+    int64_t held_bytes;  /* an opaque op's weights */
+} gx_work;
+
+/* What the user said of where a node goes. */
+typedef struct {
+    gx_mention device; /* the hand placement */
+    const gx_mention *only_on;
+    uint32_t only_on_count;
+    gx_mention colocate;
+} gx_constraints;
+
+typedef struct {
+    const char *name;
+    const gx_op *op;
+    gx_role role;
+    gx_location at;
+    const uint32_t *inputs; /* values; one may appear twice */
+    uint32_t input_count;
+    uint32_t first_output;
+    uint32_t output_count;
+    const void *params; /* the op's own */
+    gx_work work;
+
+    /* An opaque op's stated times in ns, which replace any cost from `work`. */
+    const gx_named_amount *times;
+    uint32_t time_count;
+
+    gx_constraints constraints;
+    uint32_t group;   /* the nodes that `colocate` joins share a number; else GX_NONE */
+    uint32_t follows; /* the node before it in a hand placement's `order:`; else GX_NONE */
+} gx_node;
+
+typedef struct {
+    const char *name; /* NODE, NODE:N or NODE:NAME */
+    uint32_t producer;
+    bool is_output;
+    const gx_tensor_type *type; /* NULL where an opaque op gave only a size */
+    int64_t bytes;
+    const uint32_t *readers; /* nodes, ascending, each once */
+    uint32_t reader_count;
+} gx_value;
+
+typedef struct {
+    const char *name; /* as the user asked for it */
+    uint32_t value;
+} gx_output;
+
+typedef struct {
+    const char *name;
+    double value;
+} gx_param;
+
+struct gx_graph {
+    gx_arena *arena;
+    const char *name;
+    GX_VECTOR(gx_node) nodes;
+    GX_VECTOR(gx_value) values;
+    GX_VECTOR(gx_output) outputs;
+    GX_VECTOR(gx_param) params;
+    gx_names node_ids;
+    uint32_t group_count;
+    uint32_t compute_count; /* nodes with GX_ROLE_COMPUTE */
+
+    bool placed_for_tf32; /* a placement file's planning option */
+};
+
+static inline gx_role gx_value_role(const gx_graph *graph, uint32_t value)
+{
+    return graph->nodes.items[graph->values.items[value].producer].role;
+}
+
+/* The first node that runs and has a hand placement, or NULL. */
+const gx_node *gx_graph_first_hand_placed(const gx_graph *graph);
+
+/* The node named `name`; or GX_NONE and an error at `at` with any near miss. */
+gx_status gx_graph_require_node(const gx_graph *graph, const char *name, gx_location at,
+                                uint32_t *node, gx_error **error);
+
+#endif

@@ -1,0 +1,114 @@
+/* Turning a draft into a graph: the small stages, and the order of them all. */
+#include "passes/finish.h"
+
+#include "base/text.h"
+#include "ops/sources.h"
+#include "passes/links.h"
+
+#include <string.h>
+
+static gx_status check_input_count(const gx_draft_node *node, gx_error **error)
+{
+    uint32_t least = node->op->least_inputs;
+    uint32_t most = node->op->most_inputs;
+    if (node->input_count >= least && node->input_count <= most) {
+        return GX_OK;
+    }
+    uint32_t needed = node->input_count < least ? least : most;
+    const char *bound = least == most ? "" : needed == least ? "at least " : "at most ";
+    return gx_fail_at(error, node->at, "%s '%s' takes %s%u input%s, not %u", node->op->name,
+                      node->name.text, bound, needed, gx_plural(needed), node->input_count);
+}
+
+static gx_status add_layer_weights(gx_draft *draft, uint32_t id)
+{
+    gx_draft_node layer = draft->nodes.items[id];
+    uint32_t count = layer.op->layer->count(layer.attrs, layer.input_count);
+    if (count == 0) {
+        return GX_OK;
+    }
+    gx_mention *inputs;
+    GX_ALLOC(draft->scratch, inputs, 1 + count);
+    inputs[0] = layer.inputs[0];
+    size_t prefix_length = layer.scope ? strlen(layer.scope->prefix) : 0;
+    for (uint32_t operand = 1; operand <= count; operand++) {
+        const char *name;
+        GX_KEEP(name, gx_arena_format(draft->graph->arena, "%s.%s", layer.name.text,
+                                      operand == 1 ? "weight" : "bias"));
+        inputs[operand] = (gx_mention){name + prefix_length, layer.at};
+        GX_PUSH(draft->scratch, draft->nodes,
+                (gx_draft_node){.name = {name, layer.name.at},
+                                .op = &gx_op_weight,
+                                .at = layer.at,
+                                .layer = id,
+                                .layer_operand = operand});
+    }
+    draft->nodes.items[id].inputs = inputs;
+    draft->nodes.items[id].input_count = 1 + count;
+    return GX_OK;
+}
+
+/* The first pass counts each value's readers, and the second lists them. */
+static gx_status list_readers(gx_graph *graph, gx_arena *scratch)
+{
+    uint32_t *last_reader;
+    uint32_t **next_slot;
+    GX_KEEP(last_reader, gx_arena_no_ids(scratch, graph->values.count));
+    GX_ALLOC(scratch, next_slot, graph->values.count);
+    for (uint32_t id = 0; id < graph->nodes.count; id++) {
+        const gx_node *node = &graph->nodes.items[id];
+        for (uint32_t i = 0; i < node->input_count; i++) {
+            graph->values.items[node->inputs[i]].reader_count += last_reader[node->inputs[i]] != id;
+            last_reader[node->inputs[i]] = id;
+        }
+    }
+    for (uint32_t value = 0; value < graph->values.count; value++) {
+        GX_ALLOC(graph->arena, next_slot[value], graph->values.items[value].reader_count);
+        graph->values.items[value].readers = next_slot[value];
+        last_reader[value] = GX_NONE;
+    }
+    for (uint32_t id = 0; id < graph->nodes.count; id++) {
+        const gx_node *node = &graph->nodes.items[id];
+        for (uint32_t i = 0; i < node->input_count; i++) {
+            if (last_reader[node->inputs[i]] != id) {
+                last_reader[node->inputs[i]] = id;
+                *next_slot[node->inputs[i]]++ = id;
+            }
+        }
+    }
+    return GX_OK;
+}
+
+static gx_status number_groups(gx_graph *graph, gx_arena *scratch)
+{
+    gx_names groups = {0};
+    for (uint32_t id = 0; id < graph->nodes.count; id++) {
+        gx_node *node = &graph->nodes.items[id];
+        const char *name = node->constraints.colocate.text;
+        if (!name || node->role != GX_ROLE_COMPUTE) {
+            continue;
+        }
+        node->group = gx_names_get(&groups, name);
+        if (node->group == GX_NONE) {
+            node->group = graph->group_count++;
+            GX_TRY(gx_names_put(scratch, &groups, name, node->group));
+        }
+    }
+    return GX_OK;
+}
+
+gx_status gx_draft_finish(gx_draft *draft, gx_error **error)
+{
+    for (uint32_t id = 0, written = draft->nodes.count; id < written; id++) {
+        GX_TRY(check_input_count(&draft->nodes.items[id], error));
+        if (draft->nodes.items[id].op->layer) {
+            GX_TRY(add_layer_weights(draft, id));
+        }
+    }
+    gx_links links;
+    GX_TRY(gx_resolve_names(draft, &links, error));
+    GX_TRY(gx_sort_nodes(draft, &links, error));
+    GX_TRY(gx_infer_graph(draft, &links, error));
+    GX_TRY(list_readers(draft->graph, draft->scratch));
+    return number_groups(draft->graph, draft->scratch);
+}

@@ -1,0 +1,216 @@
+/* Finds the value that each name in a draft stands for. */
+#include "passes/links.h"
+
+#include "base/nearest.h"
+#include "base/text.h"
+#include "ops/op.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A node with more outputs than this has them indexed. */
+enum {
+    FEW_PORTS = 16
+};
+
+typedef struct {
+    const gx_draft *draft;
+    gx_names ids;        /* nodes, then aliases, numbered on from them */
+    gx_names many_ports; /* "NODE:NAME" to the port's number */
+    gx_port *alias_targets;
+    char *spelling; /* room for a name with its scope's prefix */
+    size_t spelling_size;
+    gx_error **error;
+} resolver;
+
+const gx_attr *gx_draft_ports(const gx_draft_node *node)
+{
+    return node->op->ports ? gx_attr_find(node->attrs, node->op->ports) : NULL;
+}
+
+static const gx_mention *name_of(const gx_draft *draft, uint32_t id)
+{
+    return id < draft->nodes.count ? &draft->nodes.items[id].name
+                                   : &draft->aliases.items[id - draft->nodes.count].name;
+}
+
+static gx_status index_names(resolver *names)
+{
+    const gx_draft *draft = names->draft;
+    for (uint32_t id = 0; id < draft->nodes.count + draft->aliases.count; id++) {
+        const gx_mention *name = name_of(draft, id);
+        uint32_t other = gx_names_get(&names->ids, name->text);
+        if (other != GX_NONE) {
+            const gx_mention *first = name_of(draft, other);
+            bool swap = first->at.line > name->at.line;
+            return gx_fail_at(names->error, swap ? first->at : name->at,
+                              "the name '%s' is already taken on line %u", name->text,
+                              swap ? name->at.line : first->at.line);
+        }
+        GX_TRY(gx_names_put(draft->scratch, &names->ids, name->text, id));
+    }
+    return GX_OK;
+}
+
+static gx_status index_ports(resolver *names)
+{
+    const gx_draft *draft = names->draft;
+    for (uint32_t id = 0; id < draft->nodes.count; id++) {
+        const gx_attr *ports = gx_draft_ports(&draft->nodes.items[id]);
+        for (uint32_t port = 0; ports && ports->count > FEW_PORTS && port < ports->count; port++) {
+            const char *name;
+            GX_KEEP(name, gx_arena_format(draft->scratch, "%s:%s", draft->nodes.items[id].name.text,
+                                          ports->amounts[port].name.text));
+            GX_TRY(gx_names_put(draft->scratch, &names->many_ports, name, port));
+        }
+    }
+    return GX_OK;
+}
+
+static uint32_t find_port(const resolver *names, const gx_attr *ports, const char *whole,
+                          const char *port_name)
+{
+    uint32_t count = ports ? ports->count : 1;
+    uint32_t port = count > FEW_PORTS ? gx_names_get(&names->many_ports, whole) : GX_NONE;
+    for (uint32_t i = 0; ports && count <= FEW_PORTS && i < count; i++) {
+        port = strcmp(ports->amounts[i].name.text, port_name) == 0 ? i : port;
+    }
+    if (port == GX_NONE && *port_name && !port_name[strspn(port_name, "0123456789")]) {
+        unsigned long number = strtoul(port_name, NULL, 10);
+        port = number < count ? (uint32_t)number : GX_NONE;
+    }
+    return port;
+}
+
+static gx_status fail_unknown_port(const resolver *names, gx_mention mention, uint32_t node,
+                                   const char *port_name)
+{
+    const gx_draft_node *owner = &names->draft->nodes.items[node];
+    const gx_attr *ports = gx_draft_ports(owner);
+    uint32_t count = ports ? ports->count : 1;
+    gx_nearest nearest = {.word = port_name};
+    for (uint32_t i = 0; ports && i < count; i++) {
+        gx_nearest_offer(&nearest, ports->amounts[i].name.text);
+    }
+    return gx_fail_at(names->error, mention.at, "'%s' has %u output%s, and none is '%s'%s",
+                      owner->name.text, count, gx_plural(count), port_name,
+                      gx_nearest_hint(&nearest));
+}
+
+/* Offers each name as it would be written from `scope`. */
+static gx_status fail_unknown_name(const resolver *names, const gx_scope *scope, gx_mention mention)
+{
+    const gx_draft *draft = names->draft;
+    gx_nearest nearest = {.word = mention.text};
+    for (uint32_t id = 0; id < draft->nodes.count + draft->aliases.count; id++) {
+        const char *name = name_of(draft, id)->text;
+        const gx_scope *around = scope;
+        while (around && strncmp(name, around->prefix, strlen(around->prefix)) != 0) {
+            around = around->outer;
+        }
+        gx_nearest_offer(&nearest, name + (around ? strlen(around->prefix) : 0));
+    }
+    return gx_fail_at(names->error, mention.at, "no node is named '%s'%s", mention.text,
+                      gx_nearest_hint(&nearest));
+}
+
+static gx_status spell_in(resolver *names, const gx_scope *scope, const char *name,
+                          const char **whole)
+{
+    *whole = name;
+    if (scope) {
+        size_t size = strlen(scope->prefix) + strlen(name) + 1;
+        if (size > names->spelling_size) {
+            names->spelling_size = 2 * size;
+            GX_ALLOC(names->draft->scratch, names->spelling, names->spelling_size);
+        }
+        snprintf(names->spelling, size, "%s%s", scope->prefix, name);
+        *whole = names->spelling;
+    }
+    return GX_OK;
+}
+
+/* One step: the result's node may be an alias. An exact name wins over NODE:PORT. */
+static gx_status look_up(resolver *names, const gx_scope *scope, gx_mention mention, gx_port *found)
+{
+    for (const gx_scope *around = scope;; around = around->outer) {
+        const char *whole;
+        GX_TRY(spell_in(names, around, mention.text, &whole));
+        *found = (gx_port){gx_names_get(&names->ids, whole), 0};
+        if (found->node != GX_NONE) {
+            return GX_OK;
+        }
+        const char *colon = strrchr(whole, ':');
+        found->node =
+            colon ? gx_names_get_part(&names->ids, whole, (size_t)(colon - whole)) : GX_NONE;
+        if (colon && found->node < names->draft->nodes.count) {
+            const gx_attr *ports = gx_draft_ports(&names->draft->nodes.items[found->node]);
+            found->port = find_port(names, ports, whole, colon + 1);
+            return found->port != GX_NONE
+                       ? GX_OK
+                       : fail_unknown_port(names, mention, found->node, colon + 1);
+        }
+        if (!around) {
+            return fail_unknown_name(names, scope, mention);
+        }
+    }
+}
+
+static gx_status resolve(resolver *names, const gx_scope *scope, gx_mention mention, gx_port *found)
+{
+    const gx_draft *draft = names->draft;
+    GX_TRY(look_up(names, scope, mention, found));
+    for (uint32_t hops = 0; found->node >= draft->nodes.count; hops++) {
+        uint32_t id = found->node - draft->nodes.count;
+        if (names->alias_targets[id].node != GX_NONE) {
+            *found = names->alias_targets[id];
+            break;
+        }
+        if (hops > draft->aliases.count) {
+            return gx_fail_at(names->error, mention.at, "'%s' is part of a cycle of blocks",
+                              mention.text);
+        }
+        GX_TRY(
+            look_up(names, draft->aliases.items[id].scope, draft->aliases.items[id].target, found));
+    }
+    return GX_OK;
+}
+
+/* Going in order keeps this linear: a round's alias points at the round before, which is done. */
+static gx_status resolve_aliases(resolver *names)
+{
+    const gx_draft *draft = names->draft;
+    GX_ALLOC(draft->scratch, names->alias_targets, draft->aliases.count);
+    for (uint32_t id = 0; id < draft->aliases.count; id++) {
+        names->alias_targets[id].node = GX_NONE;
+    }
+    for (uint32_t id = 0; id < draft->aliases.count; id++) {
+        gx_port target;
+        GX_TRY(resolve(names, draft->aliases.items[id].scope, draft->aliases.items[id].target,
+                       &target));
+        names->alias_targets[id] = target;
+    }
+    return GX_OK;
+}
+
+gx_status gx_resolve_names(const gx_draft *draft, gx_links *links, gx_error **error)
+{
+    resolver names = {.draft = draft, .error = error};
+    GX_TRY(index_names(&names));
+    GX_TRY(index_ports(&names));
+    GX_TRY(resolve_aliases(&names));
+    GX_ALLOC(draft->scratch, links->inputs, draft->nodes.count);
+    for (uint32_t id = 0; id < draft->nodes.count; id++) {
+        const gx_draft_node *node = &draft->nodes.items[id];
+        GX_ALLOC(draft->scratch, links->inputs[id], node->input_count);
+        for (uint32_t i = 0; i < node->input_count; i++) {
+            GX_TRY(resolve(&names, node->scope, node->inputs[i], &links->inputs[id][i]));
+        }
+    }
+    GX_ALLOC(draft->scratch, links->outputs, draft->outputs.count);
+    for (uint32_t i = 0; i < draft->outputs.count; i++) {
+        GX_TRY(resolve(&names, NULL, draft->outputs.items[i], &links->outputs[i]));
+    }
+    return GX_OK;
+}

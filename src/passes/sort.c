@@ -1,0 +1,85 @@
+/* Puts a draft's nodes in topological order, by a depth-first search that keeps its own stack. */
+#include "passes/links.h"
+
+typedef enum {
+    UNSEEN,
+    ON_PATH,
+    DONE
+} visit;
+
+typedef struct {
+    uint32_t node;
+    uint32_t next_need;
+} frame;
+
+typedef GX_VECTOR(frame) search_path;
+
+/* The `index`th node that must come first, or GX_NONE. A layer's weight takes its shape from the
+ * layer's input, and so needs that. */
+static uint32_t need_of(const gx_draft *draft, const gx_links *links, uint32_t id, uint32_t index)
+{
+    const gx_draft_node *node = &draft->nodes.items[id];
+    if (node->layer_operand) {
+        return index == 0 ? links->inputs[node->layer][0].node : GX_NONE;
+    }
+    return index < node->input_count ? links->inputs[id][index].node : GX_NONE;
+}
+
+static gx_status fail_cycle(const gx_draft *draft, const search_path *path, uint32_t start,
+                            gx_error **error)
+{
+    enum {
+        MOST_SHOWN = 12
+    };
+    const gx_draft_node *first = &draft->nodes.items[start];
+    gx_status status =
+        gx_fail_at(error, first->at, "the graph has a cycle: '%s'", first->name.text);
+    uint32_t length = 0;
+    bool through_layer = false;
+    for (uint32_t i = 0; i < path->count; i++) {
+        const gx_draft_node *node = &draft->nodes.items[path->items[i].node];
+        length += length || node == first;
+        through_layer |= length && node->layer_operand;
+        if (length > 1 && length <= MOST_SHOWN) {
+            gx_error_append(error, " needs '%s', which", node->name.text);
+        }
+    }
+    gx_error_append(error, "%s needs '%s'", length > MOST_SHOWN ? " in the end" : "",
+                    first->name.text);
+    if (through_layer) {
+        gx_error_append(error,
+                        "; a layer's weight takes its shape from the layer's input, so to use it "
+                        "earlier, write it as a weight node");
+    }
+    return status;
+}
+
+gx_status gx_sort_nodes(const gx_draft *draft, gx_links *links, gx_error **error)
+{
+    uint8_t *visits;
+    GX_ALLOC(draft->scratch, visits, draft->nodes.count);
+    GX_ALLOC(draft->scratch, links->order, draft->nodes.count);
+    search_path path = {0};
+    uint32_t sorted = 0;
+    for (uint32_t root = 0; root < draft->nodes.count; root++) {
+        if (visits[root] == UNSEEN) {
+            visits[root] = ON_PATH;
+            GX_PUSH(draft->scratch, path, (frame){root, 0});
+        }
+        while (path.count) {
+            frame *top = &path.items[path.count - 1];
+            uint32_t need = need_of(draft, links, top->node, top->next_need++);
+            if (need == GX_NONE) {
+                visits[top->node] = DONE;
+                links->order[sorted++] = top->node;
+                path.count--;
+            } else if (visits[need] == ON_PATH) {
+                return fail_cycle(draft, &path, need, error);
+            } else if (visits[need] == UNSEEN) {
+                visits[need] = ON_PATH;
+                GX_PUSH(draft->scratch, path, (frame){need, 0});
+            }
+        }
+    }
+    return GX_OK;
+}
