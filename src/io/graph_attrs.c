@@ -1,0 +1,231 @@
+/* Reads the value of each kind of attribute from YAML. */
+#include "io/graph_reader.h"
+
+#include "base/nearest.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "io/expression.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+static gx_status read_choice(const gx_yaml_file *file, const gx_yaml *node, const char *what,
+                             const char *const *choices, int64_t *choice)
+{
+    const char *text;
+    GX_TRY(gx_yaml_text(file, node, what, &text));
+    for (*choice = 0; choices[*choice]; ++*choice) {
+        if (gx_text_matches_loosely(text, choices[*choice])) {
+            return GX_OK;
+        }
+    }
+    gx_status status = gx_yaml_fail(file, node, "%s cannot be '%s'", what, text);
+    for (size_t i = 0; choices[i]; i++) {
+        gx_error_append(file->error, "%s%s",
+                        i == 0           ? "; it may be "
+                        : choices[i + 1] ? ", "
+                                         : " or ",
+                        choices[i]);
+    }
+    return status;
+}
+
+/* A size or a FLOP count is a quantity with a unit, or arithmetic that gives a bare count. */
+static gx_status read_count(gx_graph_reader *reader, const gx_yaml *node, const char *what,
+                            gx_quantity kind, double *count)
+{
+    const char *text;
+    GX_TRY(gx_yaml_text(reader->file, node, what, &text));
+    const char *rest = gx_number_scan(text, count);
+    if (rest && !strpbrk(rest, "+-*/%(")) {
+        return gx_yaml_quantity(reader->file, node, what, kind, count);
+    }
+    GX_TRY(gx_read_number(reader, node, what, count));
+    *count = round(*count);
+    if (*count < 0 || *count > (kind == GX_QUANTITY_BYTES ? (double)GX_MAX_BYTES : 1e24)) {
+        return gx_yaml_fail(reader->file, node, "%s cannot be %g", what, *count);
+    }
+    return GX_OK;
+}
+
+static gx_status read_amount(gx_graph_reader *reader, const gx_yaml *node, const char *what,
+                             gx_attr_kind kind, int64_t *amount)
+{
+    double value;
+    GX_TRY(kind == GX_ATTR_TIMES
+               ? gx_yaml_quantity(reader->file, node, what, GX_QUANTITY_TIME, &value)
+               : read_count(reader, node, what, GX_QUANTITY_BYTES, &value));
+    *amount = (int64_t)value;
+    return GX_OK;
+}
+
+static gx_status read_amounts(gx_graph_reader *reader, const gx_yaml *node, const char *what,
+                              gx_attr *attr)
+{
+    bool lone = attr->spec->kind == GX_ATTR_TIMES && node->kind != GX_YAML_MAP;
+    gx_named_amount *amounts;
+    attr->count = lone ? 1 : node->count;
+    GX_ALLOC(reader->draft->scratch, amounts, attr->count);
+    attr->amounts = amounts;
+    if (lone) {
+        return read_amount(reader, node, what, attr->spec->kind, &amounts->amount);
+    }
+    GX_TRY(gx_yaml_expect(reader->file, node, what, GX_YAML_MAP));
+    if (node->count == 0) {
+        return gx_yaml_fail(reader->file, node, "%s needs at least one entry", what);
+    }
+    for (uint32_t i = 0; i < node->count; i++) {
+        const gx_yaml *key = gx_yaml_key(node, i);
+        const gx_yaml *value = gx_yaml_value(node, i);
+        if (value->kind == GX_YAML_NULL) {
+            return gx_yaml_fail(reader->file, key, "'%s' in %s needs a colon, a space and a figure",
+                                key->text, what);
+        }
+        amounts[i].name = (gx_mention){key->text, gx_yaml_at(reader->file, key)};
+        GX_TRY(read_amount(reader, value, what, attr->spec->kind, &amounts[i].amount));
+    }
+    return GX_OK;
+}
+
+static gx_status read_integers(gx_graph_reader *reader, const gx_yaml *node, const char *what,
+                               gx_attr *attr)
+{
+    if (node->kind == GX_YAML_NULL || node->kind == GX_YAML_MAP) {
+        return gx_yaml_expect(reader->file, node, what, GX_YAML_LIST);
+    }
+    gx_yaml list = gx_yaml_as_list(node);
+    int64_t *integers;
+    GX_ALLOC(reader->draft->scratch, integers, list.count);
+    for (uint32_t i = 0; i < list.count; i++) {
+        GX_TRY(gx_read_integer(reader, &list.items[i], what, &integers[i]));
+    }
+    attr->integers = integers;
+    attr->count = list.count;
+    return GX_OK;
+}
+
+/* Constants alone may be infinite, as a mask's are, or true and false. */
+static bool read_special_number(const gx_yaml *node, double *number)
+{
+    static const struct {
+        const char *text;
+        double number;
+    } specials[] = {{".inf", INFINITY},  {"inf", INFINITY}, {"-.inf", -INFINITY},
+                    {"-inf", -INFINITY}, {".nan", NAN},     {"true", 1},
+                    {"false", 0}};
+    for (size_t i = 0; node->kind == GX_YAML_SCALAR && i < GX_COUNT_OF(specials); i++) {
+        if (strcasecmp(node->text, specials[i].text) == 0) {
+            *number = specials[i].number;
+            return true;
+        }
+    }
+    return false;
+}
+
+typedef GX_VECTOR(double) number_list;
+
+static gx_status read_rows(gx_graph_reader *reader, const gx_yaml *node,
+                           const gx_tensor_type *shape, int axis, number_list *numbers)
+{
+    bool is_list = node->kind == GX_YAML_LIST;
+    if (is_list != (axis < shape->rank) || (is_list && node->count != shape->dims[axis])) {
+        return gx_yaml_fail(reader->file, node,
+                            "a constant's rows must all be alike, with the shape %s",
+                            gx_show_shape(shape).text);
+    }
+    for (uint32_t i = 0; is_list && i < node->count; i++) {
+        GX_TRY(read_rows(reader, &node->items[i], shape, axis + 1, numbers));
+    }
+    if (!is_list) {
+        double number;
+        if (!read_special_number(node, &number)) {
+            GX_TRY(gx_read_number(reader, node, "a constant's number", &number));
+        }
+        GX_PUSH(reader->draft->scratch, *numbers, number);
+    }
+    return GX_OK;
+}
+
+static gx_status read_literal(gx_graph_reader *reader, const gx_yaml *node, gx_attr *attr)
+{
+    gx_literal *literal;
+    GX_ALLOC(reader->draft->scratch, literal, 1);
+    for (const gx_yaml *row = node; row && row->kind == GX_YAML_LIST;
+         row = row->count ? row->items : NULL) {
+        if (literal->type.rank == GX_MAX_RANK) {
+            return gx_yaml_fail(reader->file, row, "a constant can have at most %d axes",
+                                GX_MAX_RANK);
+        }
+        literal->type.dims[literal->type.rank++] = row->count;
+    }
+    number_list numbers = {0};
+    GX_TRY(read_rows(reader, node, &literal->type, 0, &numbers));
+    literal->numbers = numbers.items;
+    attr->literal = literal;
+    return GX_OK;
+}
+
+static gx_status read_dtype(const gx_yaml_file *file, const gx_yaml *node, const char *what,
+                            gx_attr *attr)
+{
+    const char *text;
+    GX_TRY(gx_yaml_text(file, node, what, &text));
+    gx_dtype dtype = GX_F32;
+    gx_status status = gx_dtype_parse(text, &dtype, file->error);
+    gx_error_locate(file->error, attr->at);
+    attr->integer = dtype;
+    return status;
+}
+
+static gx_status read_bool(const gx_yaml_file *file, const gx_yaml *node, const char *what,
+                           gx_attr *attr)
+{
+    bool value;
+    GX_TRY(gx_yaml_bool(file, node, what, &value));
+    attr->integer = value;
+    return GX_OK;
+}
+
+static gx_status read_axis(gx_graph_reader *reader, const gx_yaml *node, const char *what,
+                           gx_attr *attr)
+{
+    if (node->kind == GX_YAML_SCALAR && strcasecmp(node->text, "none") == 0) {
+        attr->integer = GX_NO_AXIS;
+        return GX_OK;
+    }
+    return gx_read_integer(reader, node, what, &attr->integer);
+}
+
+gx_status gx_read_attr(gx_graph_reader *reader, const gx_yaml *node, const gx_attr_spec *spec,
+                       gx_attr *attr)
+{
+    char what[64];
+    snprintf(what, sizeof what, "'%s'", spec->name);
+    *attr = (gx_attr){.spec = spec, .at = gx_yaml_at(reader->file, node)};
+    switch (spec->kind) {
+    case GX_ATTR_INTEGER:
+        return gx_read_integer(reader, node, what, &attr->integer);
+    case GX_ATTR_BOOL:
+        return read_bool(reader->file, node, what, attr);
+    case GX_ATTR_DTYPE:
+        return read_dtype(reader->file, node, what, attr);
+    case GX_ATTR_CHOICE:
+        return read_choice(reader->file, node, what, spec->choices, &attr->integer);
+    case GX_ATTR_AXIS:
+        return read_axis(reader, node, what, attr);
+    case GX_ATTR_BYTES:
+        return read_amount(reader, node, what, spec->kind, &attr->integer);
+    case GX_ATTR_REAL:
+        return gx_read_number(reader, node, what, &attr->real);
+    case GX_ATTR_FLOPS:
+        return read_count(reader, node, what, GX_QUANTITY_FLOPS, &attr->real);
+    case GX_ATTR_INTEGERS:
+        return read_integers(reader, node, what, attr);
+    case GX_ATTR_TIMES:
+    case GX_ATTR_SIZES:
+        return read_amounts(reader, node, what, attr);
+    default:
+        return read_literal(reader, node, attr);
+    }
+}

@@ -1,0 +1,47 @@
+/* What the parts of the graph YAML reader share. */
+#ifndef GX_IO_GRAPH_READER_H
+#define GX_IO_GRAPH_READER_H
+
+#include "io/yaml_schema.h"
+#include "ir/draft.h"
+
+/* The number of the round that is being written out, for a block that names an `index:`. */
+typedef struct gx_round_index {
+    const char *name;
+    double value;
+    const struct gx_round_index *outer;
+} gx_round_index;
+
+typedef struct gx_pending_param gx_pending_param;
+
+typedef struct {
+    const gx_yaml_file *file;
+    gx_draft *draft;
+    gx_names param_ids;
+    gx_pending_param *params; /* in step with the graph's */
+    int param_depth;
+    const gx_round_index *index;
+} gx_graph_reader;
+
+/* Reads the file's `params:`, which may be NULL, with the user's new values for some of them. */
+gx_status gx_read_params(gx_graph_reader *reader, const gx_yaml *params,
+                         const gx_binding *overrides, size_t override_count);
+
+/* Arithmetic over the parameters. `what` names the thing being read. */
+gx_status gx_read_number(gx_graph_reader *reader, const gx_yaml *node, const char *what,
+                         double *value);
+gx_status gx_read_integer(gx_graph_reader *reader, const gx_yaml *node, const char *what,
+                          int64_t *value);
+
+/* Reads one attribute's value, by its spec. */
+gx_status gx_read_attr(gx_graph_reader *reader, const gx_yaml *node, const gx_attr_spec *spec,
+                       gx_attr *attr);
+
+/* Reads a whole file into `draft`, but for the graph's default name. */
+gx_status gx_read_graph_yaml(const gx_yaml_file *file, const gx_graph_options *options,
+                             gx_draft *draft);
+
+/* Applies a placement file to a graph that has just been finished. */
+gx_status gx_read_placement_yaml(const gx_yaml_file *file, gx_arena *scratch, gx_graph *graph);
+
+#endif

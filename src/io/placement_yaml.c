@@ -1,0 +1,191 @@
+/* Reads a placement file onto a graph, as if its devices were written in `device:` keys. */
+#include "io/graph_reader.h"
+
+#include "base/device_name.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+enum {
+    PLACEMENT_VERSION = 1
+};
+
+/* How closely a key named a node: an exact name beats every pattern, and among patterns the one
+ * with more plain characters wins. */
+#define EXACT UINT32_MAX
+
+typedef struct {
+    const gx_yaml_file *file;
+    gx_graph *graph;
+    uint32_t *closeness; /* for each node; 0 while no key has named it */
+} placement_reader;
+
+static gx_status read_device(const placement_reader *reader, const gx_yaml *node,
+                             gx_mention *device)
+{
+    device->at = gx_yaml_at(reader->file, node);
+    GX_TRY(gx_yaml_text(reader->file, node, "a device", &device->text));
+    GX_KEEP(device->text, gx_arena_string(reader->graph->arena, device->text));
+    return GX_OK;
+}
+
+static void assign(const placement_reader *reader, uint32_t node, gx_mention device,
+                   uint32_t closeness)
+{
+    if (closeness >= reader->closeness[node]) {
+        reader->closeness[node] = closeness;
+        reader->graph->nodes.items[node].constraints.device = device;
+    }
+}
+
+static uint32_t pattern_closeness(const char *pattern)
+{
+    uint32_t closeness = 1;
+    for (; *pattern; pattern++) {
+        closeness += *pattern != '*' && *pattern != '?';
+    }
+    return closeness;
+}
+
+/* A key that is no node's name is a glob, or names a block or one of its rounds. */
+static gx_status apply_entry(const placement_reader *reader, const gx_yaml *key,
+                             const gx_yaml *value)
+{
+    const gx_graph *graph = reader->graph;
+    if (value->kind == GX_YAML_NULL) {
+        return gx_yaml_fail(reader->file, key, "'%s' needs a colon, a space and a device",
+                            key->text);
+    }
+    gx_mention device;
+    GX_TRY(read_device(reader, value, &device));
+    uint32_t exact = gx_names_get(&graph->node_ids, key->text);
+    if (exact != GX_NONE) {
+        assign(reader, exact, device, EXACT);
+        return GX_OK;
+    }
+    size_t length = strlen(key->text);
+    uint32_t closeness = pattern_closeness(key->text);
+    bool matched = false;
+    for (uint32_t id = 0; id < graph->nodes.count; id++) {
+        const char *name = graph->nodes.items[id].name;
+        bool inside = strncmp(name, key->text, length) == 0 && name[length] == '.';
+        if (inside || fnmatch(key->text, name, 0) == 0) {
+            assign(reader, id, device, closeness + inside);
+            matched = true;
+        }
+    }
+    if (!matched && strpbrk(key->text, "*?[")) {
+        return gx_yaml_fail(reader->file, key, "the pattern '%s' matches no node", key->text);
+    }
+    return matched ? GX_OK
+                   : gx_graph_require_node(graph, key->text, gx_yaml_at(reader->file, key), &exact,
+                                           reader->file->error);
+}
+
+static bool same_device(const char *a, const char *b)
+{
+    gx_device_name first;
+    gx_device_name second;
+    return strcmp(a, b) == 0 ||
+           (gx_device_name_parse(a, &first) && gx_device_name_parse(b, &second) &&
+            first.kind == second.kind && first.number == second.number);
+}
+
+/* A node that the placement now puts elsewhere is passed over, so that moving a node in a saved
+ * placement takes one edit. */
+static gx_status apply_order(const placement_reader *reader, const gx_yaml *key,
+                             const gx_yaml *names, bool *ordered)
+{
+    gx_mention device;
+    GX_TRY(read_device(reader, key, &device));
+    gx_yaml list = gx_yaml_as_list(names);
+    uint32_t previous = GX_NONE;
+    for (uint32_t i = 0; i < list.count; i++) {
+        const char *name;
+        uint32_t id;
+        GX_TRY(gx_yaml_text(reader->file, &list.items[i], "a node's name", &name));
+        GX_TRY(gx_graph_require_node(reader->graph, name, gx_yaml_at(reader->file, &list.items[i]),
+                                     &id, reader->file->error));
+        gx_node *node = &reader->graph->nodes.items[id];
+        if (node->role != GX_ROLE_COMPUTE || ordered[id]) {
+            return gx_yaml_fail(reader->file, &list.items[i], "'%s' %s", name,
+                                ordered[id] ? "is in 'order' twice"
+                                            : "does not run, so it has no order");
+        }
+        if (reader->closeness[id] && !same_device(node->constraints.device.text, device.text)) {
+            continue;
+        }
+        node->constraints.device =
+            (gx_mention){device.text, gx_yaml_at(reader->file, &list.items[i])};
+        node->follows = previous;
+        ordered[id] = true;
+        previous = id;
+    }
+    return GX_OK;
+}
+
+static gx_status read_order(const placement_reader *reader, gx_arena *scratch, const gx_yaml *order)
+{
+    bool *ordered;
+    GX_TRY(gx_yaml_expect(reader->file, order, "'order'", GX_YAML_MAP));
+    GX_ALLOC(scratch, ordered, reader->graph->nodes.count);
+    for (uint32_t i = 0; i < order->count; i++) {
+        GX_TRY(apply_order(reader, gx_yaml_key(order, i), gx_yaml_value(order, i), ordered));
+    }
+    return GX_OK;
+}
+
+static gx_status read_options(const placement_reader *reader, const gx_yaml *options)
+{
+    static const char *const keys[] = {"objective", "tf32", NULL};
+    GX_TRY(gx_yaml_check_keys(reader->file, options, "'options'", keys));
+    const gx_yaml *objective = gx_yaml_get(options, "objective");
+    if (objective &&
+        (objective->kind != GX_YAML_SCALAR || strcmp(objective->text, "latency") != 0)) {
+        return gx_yaml_fail(reader->file, objective, "the only objective is 'latency'");
+    }
+    const gx_yaml *tf32 = gx_yaml_get(options, "tf32");
+    return tf32 ? gx_yaml_bool(reader->file, tf32, "'tf32'", &reader->graph->placed_for_tf32)
+                : GX_OK;
+}
+
+/* A bare placement has only devices as values, so a map among them marks the full form. */
+static bool is_full_form(const gx_yaml *root)
+{
+    for (uint32_t i = 0; i < root->count; i++) {
+        if (gx_yaml_value(root, i)->kind == GX_YAML_MAP) {
+            return true;
+        }
+    }
+    return false;
+}
+
+gx_status gx_read_placement_yaml(const gx_yaml_file *file, gx_arena *scratch, gx_graph *graph)
+{
+    static const char *const keys[] = {"version", "options", "placement", "order", NULL};
+    placement_reader reader = {file, graph, NULL};
+    GX_ALLOC(scratch, reader.closeness, graph->nodes.count);
+    GX_TRY(gx_yaml_expect(file, &file->root, "a placement file", GX_YAML_MAP));
+    bool full = is_full_form(&file->root);
+    bool has_version = full || gx_names_get(&graph->node_ids, "version") == GX_NONE;
+    if (has_version) {
+        GX_TRY(gx_yaml_check_version(file, PLACEMENT_VERSION));
+    }
+    if (full) {
+        GX_TRY(gx_yaml_check_keys(file, &file->root, "a placement file", keys));
+    }
+    const gx_yaml *devices = full ? gx_yaml_get(&file->root, "placement") : &file->root;
+    if (devices) {
+        GX_TRY(gx_yaml_expect(file, devices, "'placement'", GX_YAML_MAP));
+    }
+    for (uint32_t i = 0; devices && i < devices->count; i++) {
+        const gx_yaml *key = gx_yaml_key(devices, i);
+        if (full || !has_version || strcmp(key->text, "version") != 0) {
+            GX_TRY(apply_entry(&reader, key, gx_yaml_value(devices, i)));
+        }
+    }
+    const gx_yaml *options = full ? gx_yaml_get(&file->root, "options") : NULL;
+    const gx_yaml *order = full ? gx_yaml_get(&file->root, "order") : NULL;
+    GX_TRY(options ? read_options(&reader, options) : GX_OK);
+    return order ? read_order(&reader, scratch, order) : GX_OK;
+}
