@@ -1,0 +1,62 @@
+/* Choosing where a graph runs. Nothing here executes anything or needs a GPU, and the same graph,
+ * machine and options always give the same plan. */
+#ifndef GPU_EXEC_PLACER_H
+#define GPU_EXEC_PLACER_H
+
+#include "graph.h"
+#include "machine.h"
+#include "plan.h"
+
+GX_BEGIN_DECLARATIONS
+
+/* See gx_graph_options for how options work. */
+typedef struct {
+    size_t size;
+    const char *policy; /* NULL for "auto" */
+
+    /* Compute only on these; with none, on any. */
+    const char *const *devices;
+    size_t device_count;
+
+    gx_progress_fn *progress;
+    void *progress_context;
+
+    int reassign; /* set the hand placement aside */
+    int tf32;     /* let GPUs round the operands of f32 products to TF32 */
+} gx_place_options;
+
+/* Each policy's name and what it does; NULL past the last. */
+GX_API const char *gx_policy_name(size_t index);
+GX_API const char *gx_policy_summary(size_t index);
+
+/* Fails with GX_NO_FIT if the policy finds nothing that fits in memory. */
+GX_API gx_status gx_place(const gx_graph *graph, const gx_machine *machine,
+                          const gx_place_options *options, gx_schedule **schedule,
+                          gx_error **error);
+
+/* Every policy side by side. It borrows its graph and its machine. */
+typedef struct gx_comparison gx_comparison;
+
+/* Has a row for the hand placement, if there is one, and one for each other policy with the hand
+ * placement set aside; `policy` and `reassign` are not used. Fails only if no row has a plan. */
+GX_API gx_status gx_compare(const gx_graph *graph, const gx_machine *machine,
+                            const gx_place_options *options, gx_comparison **comparison,
+                            gx_error **error);
+
+GX_API void gx_comparison_free(gx_comparison *comparison);
+
+/* That policy's schedule, which the comparison owns; NULL if it has none. */
+GX_API const gx_schedule *gx_comparison_schedule(const gx_comparison *comparison,
+                                                 const char *policy);
+
+/* What `gpu-exec compare` shows, as text or JSON. */
+GX_API gx_status gx_comparison_write(const gx_comparison *comparison, gx_format format,
+                                     FILE *stream, gx_error **error);
+
+/* Writes every row's timeline into one Perfetto trace, atomically. */
+GX_API gx_status gx_comparison_save_trace(const gx_comparison *comparison, const char *path,
+                                          gx_error **error);
+
+GX_END_DECLARATIONS
+
+#endif

@@ -1,0 +1,290 @@
+/* Works out when each buffer is in use, and has packing.c lay the buffers out. */
+#include "plan/memory.h"
+
+#include "base/heap.h"
+#include "base/numbers.h"
+#include "ops/op.h"
+#include "ops/support.h"
+#include "plan/packing.h"
+
+#include <string.h>
+
+typedef struct {
+    gx_arena *scratch;
+    gx_plan *plan;
+
+    /* The steps that write or read buffer b are users[first_user[b]] up to users[first_user[b +
+     * 1]]. */
+    uint32_t *first_user;
+    uint32_t *users;
+
+    uint32_t *previous; /* for each step, the one before it in its queue */
+    int64_t *after;     /* for each step, the latest moment that it is sure to start after */
+    int64_t *before;    /* and the earliest that it is sure to end before */
+
+    /* The device being planned: its buffers that are not resident. */
+    gx_ids buffers;
+    GX_VECTOR(gx_block) blocks;
+} memory_planner;
+
+#define ALWAYS_BEFORE INT64_C(-2)
+#define ALWAYS_AFTER INT64_MAX
+
+static gx_status list_users(memory_planner *state)
+{
+    const gx_plan *plan = state->plan;
+    GX_ALLOC(state->scratch, state->first_user, (size_t)plan->buffers.count + 2);
+    uint32_t *count = state->first_user + 2;
+    for (uint32_t id = 0; id < plan->steps.count; id++) {
+        for (uint32_t i = 0; i < plan->steps.items[id].read_count; i++) {
+            count[plan->steps.items[id].reads[i]]++;
+        }
+    }
+    uint32_t *next = state->first_user + 1;
+    for (uint32_t buffer = 0; buffer < plan->buffers.count; buffer++) {
+        count[buffer] += next[buffer] + (plan->buffers.items[buffer].writer != GX_NONE);
+    }
+    GX_ALLOC(state->scratch, state->users, next[plan->buffers.count]);
+    for (uint32_t id = 0; id < plan->steps.count; id++) {
+        const gx_step *step = &plan->steps.items[id];
+        for (uint32_t i = 0; i < step->read_count; i++) {
+            state->users[next[step->reads[i]]++] = id;
+        }
+        for (uint32_t i = 0; i < step->write_count; i++) {
+            state->users[next[step->first_write + i]++] = id;
+        }
+    }
+    return GX_OK;
+}
+
+static gx_status link_queues(memory_planner *state)
+{
+    const gx_plan *plan = state->plan;
+    uint32_t *last;
+    GX_KEEP(last, gx_arena_no_ids(state->scratch, plan->queues.count));
+    GX_ALLOC(state->scratch, state->previous, plan->steps.count);
+    for (uint32_t id = 0; id < plan->steps.count; id++) {
+        state->previous[id] = last[plan->steps.items[id].queue];
+        last[plan->steps.items[id].queue] = id;
+    }
+    return GX_OK;
+}
+
+static bool computes_on(const gx_plan *plan, uint32_t step, uint32_t device)
+{
+    gx_queue ends = gx_step_ends(plan, &plan->steps.items[step]);
+    return ends.from == device && ends.to == device;
+}
+
+/* A step's waits, and last the step before it in its queue, which may be GX_NONE. */
+static uint32_t predecessor(const memory_planner *state, uint32_t id, uint32_t index)
+{
+    const gx_step *step = &state->plan->steps.items[id];
+    return index < step->waits.count ? step->waits.items[index].step : state->previous[id];
+}
+
+/* Times every step by the device's compute queue, whose op at step s starts at moment 2s and ends
+ * at 2s + 1. If one buffer's users all end before a moment that another's writer starts after, the
+ * plan already orders them through that op. */
+static void time_by_ordering(memory_planner *state, uint32_t device)
+{
+    const gx_plan *plan = state->plan;
+    for (uint32_t id = 0; id < plan->steps.count; id++) {
+        bool local = computes_on(plan, id, device);
+        state->after[id] = local ? 2 * (int64_t)id : -1;
+        state->before[id] = local ? state->after[id] + 1 : ALWAYS_AFTER;
+        for (uint32_t i = 0; !local && i <= plan->steps.items[id].waits.count; i++) {
+            uint32_t earlier = predecessor(state, id, i);
+            if (earlier != GX_NONE) {
+                state->after[id] = gx_max(state->after[id], state->after[earlier] +
+                                                                computes_on(plan, earlier, device));
+            }
+        }
+    }
+    for (uint32_t id = plan->steps.count; id-- > 0;) {
+        int64_t moment = state->before[id] - computes_on(plan, id, device);
+        for (uint32_t i = 0; i <= plan->steps.items[id].waits.count; i++) {
+            uint32_t earlier = predecessor(state, id, i);
+            if (earlier != GX_NONE) {
+                state->before[earlier] = gx_min(state->before[earlier], moment);
+            }
+        }
+    }
+}
+
+/* Times steps as if they ran one by one. That is a race until order_reuse adds waits. */
+static void time_by_position(memory_planner *state)
+{
+    for (uint32_t id = 0; id < state->plan->steps.count; id++) {
+        state->after[id] = id;
+        state->before[id] = (int64_t)id + 1;
+    }
+}
+
+/* An opaque value is never touched by a kernel, so its stated size stands with nothing added. */
+static gx_block block_of(const gx_plan *plan, const gx_buffer *buffer)
+{
+    int64_t alignment = plan->graph->values.items[buffer->value].type ? GX_BUFFER_ALIGNMENT : 1;
+    return (gx_block){ALWAYS_BEFORE, ALWAYS_AFTER, gx_round_up(buffer->bytes, alignment), alignment,
+                      0};
+}
+
+static gx_status pack_slot(memory_planner *state, uint32_t device)
+{
+    gx_plan *plan = state->plan;
+    state->blocks.count = 0;
+    int64_t alignment = 1;
+    for (uint32_t i = 0; i < state->buffers.count; i++) {
+        uint32_t id = state->buffers.items[i];
+        const gx_buffer *buffer = &plan->buffers.items[id];
+        gx_block block = block_of(plan, buffer);
+        if (buffer->writer != GX_NONE) {
+            block.start = state->after[buffer->writer];
+        }
+        if (buffer->kind == GX_BUFFER_TEMPORARY) {
+            block.end = block.start;
+            for (uint32_t user = state->first_user[id]; user < state->first_user[id + 1]; user++) {
+                block.end = gx_max(block.end, state->before[state->users[user]]);
+            }
+        }
+        alignment = gx_max(alignment, block.alignment);
+        GX_PUSH(state->scratch, state->blocks, block);
+    }
+    int64_t bytes;
+    GX_TRY(gx_pack_blocks(state->blocks.items, state->blocks.count, &bytes));
+    gx_device_memory *memory = &plan->memory[device];
+    memory->slot_bytes = plan->in_flight > 1 ? gx_round_up(bytes, alignment) : bytes;
+    for (uint32_t i = 0; i < state->blocks.count; i++) {
+        plan->buffers.items[state->buffers.items[i]].offset =
+            memory->resident_bytes + state->blocks.items[i].offset;
+    }
+    return GX_OK;
+}
+
+/* Holds `writer` until every user of `buffer` is done. Of those in one queue, only the last
+ * matters. */
+static gx_status wait_for_users(memory_planner *state, uint32_t writer, uint32_t buffer)
+{
+    gx_plan *plan = state->plan;
+    gx_step *step = &plan->steps.items[writer];
+    for (uint32_t user = state->first_user[buffer + 1]; user-- > state->first_user[buffer];) {
+        uint32_t earlier = state->users[user];
+        uint32_t queue = plan->steps.items[earlier].queue;
+        bool covered = queue == step->queue;
+        for (uint32_t i = 0; !covered && i < step->waits.count; i++) {
+            uint32_t awaited = step->waits.items[i].step;
+            covered = plan->steps.items[awaited].queue == queue && awaited >= earlier;
+        }
+        if (!covered) {
+            GX_PUSH(plan->arena, step->waits, (gx_wait){earlier, 0});
+        }
+    }
+    return GX_OK;
+}
+
+/* A range of the arena, and the buffer that had it last. */
+typedef struct {
+    int64_t first;
+    int64_t end;
+    uint32_t buffer;
+} tenancy;
+
+/* Makes each writer wait for whatever had its bytes last. Buffers are in their writers' order. */
+static gx_status order_reuse(memory_planner *state)
+{
+    GX_VECTOR(tenancy) map = {0};
+    for (uint32_t i = 0; i < state->buffers.count; i++) {
+        const gx_buffer *buffer = &state->plan->buffers.items[state->buffers.items[i]];
+        tenancy taken = {buffer->offset, buffer->offset + buffer->bytes, state->buffers.items[i]};
+        for (uint32_t j = map.count; j-- > 0;) {
+            tenancy old = map.items[j];
+            if (old.end <= taken.first || old.first >= taken.end) {
+                continue;
+            }
+            GX_TRY(wait_for_users(state, buffer->writer, old.buffer));
+            map.items[j] = map.items[--map.count];
+            if (old.first < taken.first) {
+                GX_PUSH(state->scratch, map, (tenancy){old.first, taken.first, old.buffer});
+            }
+            if (old.end > taken.end) {
+                GX_PUSH(state->scratch, map, (tenancy){taken.end, old.end, old.buffer});
+            }
+        }
+        if (buffer->kind == GX_BUFFER_TEMPORARY) {
+            GX_PUSH(state->scratch, map, taken);
+        }
+    }
+    return GX_OK;
+}
+
+/* Lays out the device's resident buffers, and lists the others that take any room. */
+static gx_status lay_out_resident(memory_planner *state, uint32_t device)
+{
+    gx_plan *plan = state->plan;
+    gx_device_memory *memory = &plan->memory[device];
+    state->buffers.count = 0;
+    for (uint32_t id = 0; id < plan->buffers.count; id++) {
+        gx_buffer *buffer = &plan->buffers.items[id];
+        if (buffer->device != device) {
+            continue;
+        }
+        memory->reserve_bytes = plan->machine->devices.items[device].reserve_bytes;
+        if (buffer->bytes && buffer->kind == GX_BUFFER_RESIDENT) {
+            buffer->offset = memory->resident_bytes;
+            memory->resident_bytes = gx_sum(memory->resident_bytes, block_of(plan, buffer).bytes);
+        } else if (buffer->bytes) {
+            GX_PUSH(state->scratch, state->buffers, id);
+        }
+    }
+    return GX_OK;
+}
+
+static gx_status plan_device(memory_planner *state, uint32_t device)
+{
+    GX_TRY(lay_out_resident(state, device));
+    if (state->buffers.count == 0) {
+        return GX_OK;
+    }
+    time_by_ordering(state, device);
+    GX_TRY(pack_slot(state, device));
+    if (gx_plan_shortfall_bytes(state->plan, device) == 0) {
+        return GX_OK;
+    }
+    time_by_position(state);
+    GX_TRY(pack_slot(state, device));
+    return gx_plan_shortfall_bytes(state->plan, device) == 0 ? order_reuse(state) : GX_OK;
+}
+
+static void count_memory_outside_arenas(gx_plan *plan)
+{
+    for (uint32_t id = 0; id < plan->steps.count; id++) {
+        const gx_step *step = &plan->steps.items[id];
+        if (step->kind != GX_STEP_OP) {
+            continue;
+        }
+        const gx_node *node = &plan->graph->nodes.items[step->node];
+        uint32_t device = gx_step_ends(plan, step).from;
+        gx_device_memory *memory = &plan->memory[device];
+        memory->opaque_bytes = gx_sum(memory->opaque_bytes, node->work.held_bytes);
+        int64_t workspace_bytes = plan->machine->devices.items[device].workspace_bytes;
+        if (workspace_bytes > memory->workspace_bytes &&
+            gx_kernel_needs_workspace(node->op->name)) {
+            memory->workspace_bytes = workspace_bytes;
+        }
+    }
+}
+
+gx_status gx_plan_memory(gx_arena *scratch, gx_plan *plan)
+{
+    memory_planner state = {.scratch = scratch, .plan = plan};
+    GX_ALLOC(plan->arena, plan->memory, plan->machine->devices.count);
+    GX_ALLOC(scratch, state.after, plan->steps.count);
+    GX_ALLOC(scratch, state.before, plan->steps.count);
+    GX_TRY(list_users(&state));
+    GX_TRY(link_queues(&state));
+    count_memory_outside_arenas(plan);
+    for (uint32_t device = 0; device < plan->machine->devices.count; device++) {
+        GX_TRY(plan_device(&state, device));
+    }
+    return GX_OK;
+}

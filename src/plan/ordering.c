@@ -1,0 +1,111 @@
+/* Nearly every claim holds through some device's compute queue, which two passes over the plan show
+ * for all claims at once. The few that are left get a search each. */
+#include "plan/ordering.h"
+
+typedef struct {
+    const gx_plan *plan;
+    /* The steps that step s directly comes after are edges[first_edge[s]] up to edges[first_edge[s
+     * + 1]]. */
+    uint32_t *first_edge;
+    gx_ids edges;
+    uint32_t
+        *latest; /* for each step, the last one of a queue at or before it, plus one; 0 for none */
+    uint32_t *earliest; /* and the first at or after it, or GX_NONE */
+    uint32_t *searched_by;
+    uint32_t *stack;
+} prover;
+
+static gx_status list_edges(gx_arena *scratch, prover *state)
+{
+    const gx_plan *plan = state->plan;
+    uint32_t *queue_tail;
+    GX_KEEP(queue_tail, gx_arena_no_ids(scratch, plan->queues.count));
+    GX_ALLOC(scratch, state->first_edge, (size_t)plan->steps.count + 1);
+    for (uint32_t id = 0; id < plan->steps.count; id++) {
+        const gx_step *step = &plan->steps.items[id];
+        for (uint32_t i = 0; i < step->waits.count; i++) {
+            if (step->waits.items[i].iterations_back == 0) {
+                GX_PUSH(scratch, state->edges, step->waits.items[i].step);
+            }
+        }
+        if (queue_tail[step->queue] != GX_NONE) {
+            GX_PUSH(scratch, state->edges, queue_tail[step->queue]);
+        }
+        queue_tail[step->queue] = id;
+        state->first_edge[id + 1] = state->edges.count;
+    }
+    return GX_OK;
+}
+
+/* Drops the claims that hold through a step of `queue`, and gives how many are left. */
+static uint32_t prove_through(prover *state, uint32_t queue, gx_claim *claims, uint32_t count)
+{
+    const gx_plan *plan = state->plan;
+    for (uint32_t id = 0; id < plan->steps.count; id++) {
+        bool member = plan->steps.items[id].queue == queue;
+        state->latest[id] = member ? id + 1 : 0;
+        state->earliest[id] = member ? id : GX_NONE;
+        for (uint32_t edge = state->first_edge[id]; edge < state->first_edge[id + 1]; edge++) {
+            uint32_t inherited = state->latest[state->edges.items[edge]];
+            state->latest[id] = inherited > state->latest[id] ? inherited : state->latest[id];
+        }
+    }
+    for (uint32_t id = plan->steps.count; id-- > 0;) {
+        for (uint32_t edge = state->first_edge[id]; edge < state->first_edge[id + 1]; edge++) {
+            uint32_t *earliest = &state->earliest[state->edges.items[edge]];
+            *earliest = state->earliest[id] < *earliest ? state->earliest[id] : *earliest;
+        }
+    }
+    uint32_t left = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        gx_claim claim = claims[i];
+        if (claim.first == claim.then ||
+            state->earliest[claim.first] >= state->latest[claim.then]) {
+            claims[left++] = claim;
+        }
+    }
+    return left;
+}
+
+static bool search(prover *state, gx_claim claim, uint32_t mark)
+{
+    const gx_step *steps = state->plan->steps.items;
+    uint32_t depth = 0;
+    state->stack[depth++] = claim.then;
+    while (depth > 0) {
+        uint32_t id = state->stack[--depth];
+        for (uint32_t edge = state->first_edge[id]; edge < state->first_edge[id + 1]; edge++) {
+            uint32_t earlier = state->edges.items[edge];
+            if (earlier < claim.first || state->searched_by[earlier] == mark) {
+                continue;
+            }
+            if (steps[earlier].queue == steps[claim.first].queue) {
+                return true;
+            }
+            state->searched_by[earlier] = mark;
+            state->stack[depth++] = earlier;
+        }
+    }
+    return false;
+}
+
+gx_status gx_prove_claims(gx_arena *scratch, const gx_plan *plan, gx_claim *claims, uint32_t count,
+                          const gx_claim **unproved)
+{
+    prover state = {.plan = plan};
+    *unproved = NULL;
+    GX_TRY(list_edges(scratch, &state));
+    GX_ALLOC(scratch, state.latest, plan->steps.count);
+    GX_ALLOC(scratch, state.earliest, plan->steps.count);
+    GX_ALLOC(scratch, state.stack, plan->steps.count);
+    GX_KEEP(state.searched_by, gx_arena_no_ids(scratch, plan->steps.count));
+    for (uint32_t queue = 0; count > 0 && queue < plan->queues.count; queue++) {
+        if (plan->queues.items[queue].from == plan->queues.items[queue].to) {
+            count = prove_through(&state, queue, claims, count);
+        }
+    }
+    for (uint32_t i = 0; i < count && !*unproved; i++) {
+        *unproved = search(&state, claims[i], i) ? NULL : &claims[i];
+    }
+    return GX_OK;
+}

@@ -1,0 +1,90 @@
+/* Questions about a plan. */
+#include "plan/plan.h"
+
+#include "base/numbers.h"
+
+void gx_plan_free(gx_plan *plan)
+{
+    if (plan) {
+        gx_arena_free(plan->arena);
+    }
+}
+
+const char *gx_step_name(const gx_plan *plan, const gx_step *step)
+{
+    if (step->kind == GX_STEP_OP) {
+        return plan->graph->nodes.items[step->node].name;
+    }
+    return plan->graph->values.items[plan->buffers.items[step->first_write].value].name;
+}
+
+int64_t gx_plan_arena_bytes(const gx_plan *plan, uint32_t device)
+{
+    int64_t bytes = plan->memory[device].resident_bytes;
+    for (uint32_t slot = 0; slot < plan->in_flight; slot++) {
+        bytes = gx_sum(bytes, plan->memory[device].slot_bytes);
+    }
+    return bytes;
+}
+
+int64_t gx_plan_peak_bytes(const gx_plan *plan, uint32_t device)
+{
+    const gx_device_memory *memory = &plan->memory[device];
+    int64_t outside = gx_sum(memory->opaque_bytes, memory->workspace_bytes + memory->reserve_bytes);
+    return gx_sum(gx_plan_arena_bytes(plan, device), outside);
+}
+
+int64_t gx_plan_shortfall_bytes(const gx_plan *plan, uint32_t device)
+{
+    return gx_max(0, gx_plan_peak_bytes(plan, device) -
+                         plan->machine->devices.items[device].memory_bytes);
+}
+
+gx_plan_totals gx_plan_count(const gx_plan *plan)
+{
+    gx_plan_totals totals = {0};
+    for (uint32_t id = 0; id < plan->steps.count; id++) {
+        const gx_step *step = &plan->steps.items[id];
+        if (step->kind == GX_STEP_OP) {
+            totals.devices_computing += totals.op_counts[gx_step_ends(plan, step).from]++ == 0;
+        } else {
+            totals.transfer_count++;
+            totals.transferred_bytes =
+                gx_sum(totals.transferred_bytes, plan->buffers.items[step->first_write].bytes);
+        }
+    }
+    for (uint32_t device = 0; device < plan->machine->devices.count; device++) {
+        totals.shortfall_bytes =
+            gx_sum(totals.shortfall_bytes, gx_plan_shortfall_bytes(plan, device));
+    }
+    return totals;
+}
+
+const char *gx_plan_device_names(gx_arena *arena, const gx_plan *plan)
+{
+    gx_plan_totals totals = gx_plan_count(plan);
+    const char *names = totals.devices_computing ? "" : "no device";
+    for (uint32_t device = 0; names && device < plan->machine->devices.count; device++) {
+        if (totals.op_counts[device]) {
+            names = gx_arena_format(arena, "%s%s%s", names, *names ? ", " : "",
+                                    plan->machine->devices.items[device].name);
+        }
+    }
+    return names;
+}
+
+bool gx_plan_same_steps(const gx_plan *a, const gx_plan *b)
+{
+    if (a->steps.count != b->steps.count) {
+        return false;
+    }
+    for (uint32_t id = 0; id < a->steps.count; id++) {
+        const gx_buffer *left = &a->buffers.items[a->steps.items[id].first_write];
+        const gx_buffer *right = &b->buffers.items[b->steps.items[id].first_write];
+        if (a->steps.items[id].node != b->steps.items[id].node || left->value != right->value ||
+            left->device != right->device) {
+            return false;
+        }
+    }
+    return true;
+}

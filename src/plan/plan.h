@@ -1,0 +1,119 @@
+/* The plan: every decision about one iteration, which the simulator and the executor both read.
+ *
+ * A step may start once its queue's previous step and all its waits are done. That is the whole
+ * contract. Steps are stored in a legal submission order, so within an iteration a step waits only
+ * for earlier ones.
+ *
+ * The plan is periodic: each queue runs its steps over and over. Iteration i starts only when
+ * iteration i - in_flight is over, and uses slot i % in_flight of every buffer that is not
+ * resident. It holds no durations and no live handles. */
+#ifndef GX_PLAN_PLAN_H
+#define GX_PLAN_PLAN_H
+
+#include "ir/graph.h"
+#include "machine/machine.h"
+
+typedef enum {
+    GX_STEP_OP,
+    GX_STEP_TRANSFER
+} gx_step_kind;
+
+/* A device's compute queue has that device at both ends. */
+typedef struct {
+    uint32_t from;
+    uint32_t to;
+} gx_queue;
+
+typedef struct {
+    uint32_t step;
+    uint32_t iterations_back;
+} gx_wait;
+
+/* A transfer reads one buffer and writes one. */
+typedef struct {
+    gx_step_kind kind;
+    uint32_t queue;
+    uint32_t node; /* GX_NONE for a transfer */
+    uint32_t read_count;
+    const uint32_t *reads; /* buffers, one for each of the node's inputs */
+    uint32_t first_write;  /* a run of buffers, one for each of its outputs */
+    uint32_t write_count;
+    GX_VECTOR(gx_wait) waits;
+} gx_step;
+
+typedef enum {
+    GX_BUFFER_TEMPORARY, /* written by a step; its bytes are reused after its last reader */
+    GX_BUFFER_OUTPUT,    /* written by a step, and kept to the end of the iteration */
+    GX_BUFFER_INPUT,     /* filled before the iteration, and kept to its end */
+    GX_BUFFER_RESIDENT   /* filled once, for every iteration */
+} gx_buffer_kind;
+
+/* One value on one device. */
+typedef struct {
+    gx_buffer_kind kind;
+    uint32_t value;
+    uint32_t device;
+    uint32_t writer; /* a step; GX_NONE for an input or resident buffer */
+    int64_t offset;  /* of slot 0, in the device's arena */
+    int64_t bytes;
+} gx_buffer;
+
+/* A device's arena is its resident buffers and then each slot. The rest lies outside it. */
+typedef struct {
+    int64_t resident_bytes;
+    int64_t slot_bytes;
+    int64_t opaque_bytes; /* opaque ops' weights */
+    int64_t workspace_bytes;
+    int64_t reserve_bytes;
+} gx_device_memory;
+
+enum {
+    GX_BUFFER_ALIGNMENT = 256
+};
+
+/* It borrows its graph and its machine. */
+typedef struct {
+    gx_arena *arena;
+    const gx_graph *graph;
+    const gx_machine *machine;
+    uint32_t in_flight;
+    GX_VECTOR(gx_queue) queues;
+    GX_VECTOR(gx_step) steps;
+    GX_VECTOR(gx_buffer) buffers;
+    uint32_t *outputs;        /* for each of the graph's, the buffer where it ends up */
+    gx_device_memory *memory; /* for each device */
+} gx_plan;
+
+void gx_plan_free(gx_plan *plan);
+
+static inline gx_queue gx_step_ends(const gx_plan *plan, const gx_step *step)
+{
+    return plan->queues.items[step->queue];
+}
+
+/* The node that an op runs, or the value that a transfer moves. */
+const char *gx_step_name(const gx_plan *plan, const gx_step *step);
+
+int64_t gx_plan_arena_bytes(const gx_plan *plan, uint32_t device);
+
+/* Everything that the plan takes on a device, and by how much that is too much (0 if it fits). */
+int64_t gx_plan_peak_bytes(const gx_plan *plan, uint32_t device);
+int64_t gx_plan_shortfall_bytes(const gx_plan *plan, uint32_t device);
+
+typedef struct {
+    uint32_t op_counts[GX_MAX_DEVICES];
+    uint32_t devices_computing;
+    uint32_t transfer_count;
+    int64_t transferred_bytes;
+    int64_t shortfall_bytes; /* over all devices */
+} gx_plan_totals;
+
+gx_plan_totals gx_plan_count(const gx_plan *plan);
+
+/* "gpu0, gpu1": the devices that compute. NULL when memory runs out. */
+const char *gx_plan_device_names(gx_arena *arena, const gx_plan *plan);
+
+/* Whether two plans for one graph and machine have the same steps in the same order. */
+bool gx_plan_same_steps(const gx_plan *a, const gx_plan *b);
+
+#endif

@@ -1,0 +1,87 @@
+/* Reading and freeing results. */
+#include "plan/results.h"
+
+#include "base/numbers.h"
+
+#include <string.h>
+
+void gx_schedule_free(gx_schedule *schedule)
+{
+    if (schedule) {
+        gx_plan_free(schedule->plan);
+        gx_arena_free(schedule->arena);
+    }
+}
+
+int64_t gx_schedule_predicted_ns(const gx_schedule *schedule)
+{
+    return schedule->predicted.total_ns;
+}
+
+int64_t gx_schedule_lower_bound_ns(const gx_schedule *schedule)
+{
+    return schedule->lower_bound_ns;
+}
+
+const char *gx_schedule_device(const gx_schedule *schedule, size_t node)
+{
+    const gx_plan *plan = schedule->plan;
+    uint32_t device = node < plan->graph->nodes.count ? schedule->placement.devices[node] : GX_NONE;
+    return device == GX_NONE ? NULL : plan->machine->devices.items[device].name;
+}
+
+void gx_comparison_free(gx_comparison *comparison)
+{
+    if (!comparison) {
+        return;
+    }
+    for (uint32_t i = 0; i < comparison->rows.count; i++) {
+        gx_schedule_free(comparison->rows.items[i].schedule);
+    }
+    gx_arena_free(comparison->arena);
+}
+
+const gx_comparison_row *gx_comparison_find(const gx_comparison *comparison, const char *policy)
+{
+    for (uint32_t i = 0; i < comparison->rows.count; i++) {
+        if (strcmp(comparison->rows.items[i].policy, policy) == 0) {
+            return &comparison->rows.items[i];
+        }
+    }
+    return NULL;
+}
+
+const gx_schedule *gx_comparison_schedule(const gx_comparison *comparison, const char *policy)
+{
+    const gx_comparison_row *row = gx_comparison_find(comparison, policy);
+    return row ? row->schedule : NULL;
+}
+
+int64_t gx_comparison_time_ns(const gx_comparison_row *row)
+{
+    return gx_max(1, row->measured ? row->timings.median_ns : row->schedule->predicted.total_ns);
+}
+
+uint32_t gx_run_worst_output(const gx_run *run)
+{
+    uint32_t worst = 0;
+    for (uint32_t i = 1; i < run->schedule->plan->graph->outputs.count; i++) {
+        worst = run->outputs[i].relative_error > run->outputs[worst].relative_error ? i : worst;
+    }
+    return worst;
+}
+
+gx_status gx_venue_add_stand_in(gx_arena *arena, gx_venue *venue, const char *device,
+                                const char *stand_in)
+{
+    for (uint32_t i = 0; i < venue->stand_ins.count; i++) {
+        if (strcmp(venue->stand_ins.items[i].device, device) == 0) {
+            return GX_OK;
+        }
+    }
+    gx_stand_in added;
+    GX_KEEP(added.device, gx_arena_string(arena, device));
+    GX_KEEP(added.stand_in, gx_arena_string(arena, stand_in));
+    GX_PUSH(arena, venue->stand_ins, added);
+    return GX_OK;
+}
