@@ -1,0 +1,128 @@
+/* The public ways in: one policy, or all of them side by side. */
+#include "placer/search.h"
+
+#include "base/options.h"
+
+static gx_status place(gx_arena *scratch, const gx_graph *graph, const gx_machine *machine,
+                       const gx_place_options *options, gx_schedule **schedule, gx_error **error)
+{
+    const gx_policy *policy = &gx_policy_auto;
+    if (options->policy) {
+        GX_TRY(gx_policy_find(options->policy, &policy, error));
+    }
+    if (policy == &gx_policy_manual && options->reassign) {
+        return gx_fail(error, GX_INVALID,
+                       "--policy manual is the hand placement, so --reassign cannot set it aside");
+    }
+    gx_problem problem;
+    GX_TRY(gx_problem_new(scratch, graph, machine, options, !options->reassign, &problem, error));
+    return gx_search_run(&problem, policy, options, schedule, error);
+}
+
+gx_status gx_place(const gx_graph *graph, const gx_machine *machine,
+                   const gx_place_options *options, gx_schedule **schedule, gx_error **error)
+{
+    *schedule = NULL;
+    gx_place_options known;
+    GX_TRY(gx_options_read(&known, sizeof known, options, error));
+    gx_arena *scratch = gx_arena_new();
+    gx_status status = place(scratch, graph, machine, &known, schedule, error);
+    gx_arena_free(scratch);
+    return status;
+}
+
+/* A GPU that this machine lacks costs one row. A name that is no device anywhere is a mistake. */
+static gx_status check_hand_spellings(const gx_graph *graph, const gx_machine *machine,
+                                      gx_error **error)
+{
+    for (uint32_t id = 0; id < graph->nodes.count; id++) {
+        gx_mention hand = graph->nodes.items[id].constraints.device;
+        uint32_t device;
+        if (hand.text && !gx_machine_understands(machine, hand.text)) {
+            GX_TRY(gx_machine_require(machine, hand.text, hand.at, &device, error));
+        }
+    }
+    return GX_OK;
+}
+
+static const char *describe_problem(gx_arena *arena, const gx_error *cause)
+{
+    if (!gx_error_file(cause)) {
+        return gx_arena_string(arena, gx_error_message(cause));
+    }
+    return gx_arena_format(arena, "%s:%u:%u: %s", gx_error_file(cause), gx_error_line(cause),
+                           gx_error_column(cause), gx_error_message(cause));
+}
+
+/* Every other policy is among auto's candidates, so if auto has no plan, no row has. */
+static gx_status add_row(gx_comparison *comparison, const gx_problem *open, const gx_policy *policy,
+                         const gx_place_options *options, gx_error **error)
+{
+    GX_PUSH(comparison->arena, comparison->rows, (gx_comparison_row){.policy = policy->name});
+    gx_comparison_row *row = &comparison->rows.items[comparison->rows.count - 1];
+    gx_error *cause = NULL;
+    gx_status status;
+    if (policy == &gx_policy_manual) {
+        gx_place_options by_hand = *options;
+        by_hand.policy = policy->name;
+        by_hand.reassign = false;
+        status = gx_place(comparison->graph, comparison->machine, &by_hand, &row->schedule, &cause);
+    } else {
+        status = gx_search_run(open, policy, options, &row->schedule, &cause);
+    }
+    if (policy != &gx_policy_auto && (status == GX_INVALID || status == GX_NO_FIT)) {
+        row->problem = describe_problem(comparison->arena, cause);
+        status = row->problem ? GX_OK : GX_NO_MEMORY;
+    } else if (error) {
+        *error = cause;
+        cause = NULL;
+    }
+    gx_error_free(cause);
+    for (uint32_t i = 0; status == GX_OK && row->schedule && i < row->schedule->assumptions.count;
+         i++) {
+        status = gx_strings_add(comparison->arena, &comparison->assumptions, "%s",
+                                row->schedule->assumptions.items[i]);
+    }
+    return status;
+}
+
+static gx_status compare(gx_comparison *comparison, const gx_place_options *options,
+                         gx_error **error)
+{
+    gx_problem open;
+    GX_TRY(check_hand_spellings(comparison->graph, comparison->machine, error));
+    GX_TRY(gx_problem_new(comparison->arena, comparison->graph, comparison->machine, options, false,
+                          &open, error));
+    for (size_t i = 0; i < gx_policy_count; i++) {
+        if (options->progress) {
+            options->progress(options->progress_context, "comparing", (unsigned)i,
+                              (unsigned)gx_policy_count);
+        }
+        if (gx_policies[i] != &gx_policy_manual || gx_graph_first_hand_placed(comparison->graph)) {
+            GX_TRY(add_row(comparison, &open, gx_policies[i], options, error));
+        }
+    }
+    return gx_comparison_judge(comparison);
+}
+
+gx_status gx_compare(const gx_graph *graph, const gx_machine *machine,
+                     const gx_place_options *options, gx_comparison **comparison, gx_error **error)
+{
+    *comparison = NULL;
+    gx_place_options known;
+    GX_TRY(gx_options_read(&known, sizeof known, options, error));
+    gx_arena *arena = gx_arena_new();
+    gx_comparison *made = gx_arena_array(arena, 1, sizeof *made);
+    if (!made) {
+        gx_arena_free(arena);
+        return GX_NO_MEMORY;
+    }
+    *made = (gx_comparison){.arena = arena, .graph = graph, .machine = machine};
+    gx_status status = compare(made, &known, error);
+    if (status != GX_OK) {
+        gx_comparison_free(made);
+        return status;
+    }
+    *comparison = made;
+    return GX_OK;
+}
