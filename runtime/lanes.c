@@ -1,0 +1,161 @@
+/* Maps a plan's queues onto streams and host threads, and makes the events that join them. */
+#include "runtime/session_state.h"
+
+static bool has_streams(const gx_session *session, uint32_t device)
+{
+    return session->devices[device].backend->streams != NULL;
+}
+
+/* A plan for a machine without contention has a queue for every copy. Running those in submission
+ * order on one stream is legal, and keeps the number of streams and threads bounded. */
+static gx_status make_channels(gx_session *session)
+{
+    const gx_plan *plan = session->plan;
+    size_t width = plan->machine->devices.count;
+    uint32_t *between;
+    GX_KEEP(between, gx_arena_no_ids(session->arena, width * width));
+    for (uint32_t id = 0; id < plan->steps.count; id++) {
+        gx_queue ends = gx_step_ends(plan, &plan->steps.items[id]);
+        uint32_t *channel = &between[ends.from * width + ends.to];
+        if (*channel == GX_NONE) {
+            *channel = session->channels.count;
+            GX_PUSH(session->arena, session->channels,
+                    (gx_channel){.owner = has_streams(session, ends.from) ? ends.from : ends.to});
+        }
+        session->tasks[id].channel = *channel;
+    }
+    return GX_OK;
+}
+
+static gx_channel *channel_of(const gx_session *session, uint32_t step)
+{
+    return &session->channels.items[session->tasks[step].channel];
+}
+
+static gx_status create_event(gx_session *session, uint32_t device, bool timed, gx_event **event,
+                              gx_error **error)
+{
+    return gx_session_blame(
+        session, device,
+        session->streams->create_event(session->devices[device].handle, timed, event, error),
+        error);
+}
+
+/* Gives the awaited step events if it is on another stream. If it is the host's, the waiter's
+ * thread will have to block. */
+static gx_status prepare_wait(gx_session *session, uint32_t waiter, uint32_t awaited,
+                              gx_error **error)
+{
+    gx_task *task = &session->tasks[awaited];
+    const gx_channel *source = channel_of(session, awaited);
+    if (!source->stream) {
+        channel_of(session, waiter)->waits_for_host = true;
+        return GX_OK;
+    }
+    if (task->done || source == channel_of(session, waiter)) {
+        return GX_OK;
+    }
+    GX_ALLOC(session->arena, task->done, gx_event_slots(session->plan));
+    for (uint32_t slot = 0; slot < gx_event_slots(session->plan); slot++) {
+        GX_TRY(create_event(session, source->owner, false, &task->done[slot], error));
+    }
+    return GX_OK;
+}
+
+static gx_status make_streams_and_events(gx_session *session, bool traceable, gx_error **error)
+{
+    for (uint32_t id = 0; id < session->channels.count; id++) {
+        gx_channel *channel = &session->channels.items[id];
+        if (has_streams(session, channel->owner)) {
+            gx_status status = session->streams->create_stream(
+                session->devices[channel->owner].handle, &channel->stream, error);
+            GX_TRY(gx_session_blame(session, channel->owner, status, error));
+        }
+    }
+    for (uint32_t id = 0; id < session->plan->steps.count; id++) {
+        const gx_step *step = &session->plan->steps.items[id];
+        for (uint32_t i = 0; i < step->waits.count; i++) {
+            GX_TRY(prepare_wait(session, id, step->waits.items[i].step, error));
+        }
+        const gx_channel *channel = channel_of(session, id);
+        if (traceable && channel->stream) {
+            GX_TRY(create_event(session, channel->owner, true, &session->tasks[id].trace_start,
+                                error));
+            GX_TRY(
+                create_event(session, channel->owner, true, &session->tasks[id].trace_end, error));
+        }
+    }
+    return GX_OK;
+}
+
+/* A stream cannot wait for a host thread, so the thread that issues to it does. Such a stream gets
+ * a lane of its own, and the rest of its GPU is not held up. */
+static gx_status make_lanes(gx_session *session, bool traceable, gx_error **error)
+{
+    uint32_t *device_lanes;
+    GX_KEEP(device_lanes, gx_arena_no_ids(session->arena, session->plan->machine->devices.count));
+    GX_ALLOC(session->arena, session->lanes, session->channels.count);
+    for (uint32_t id = 0; id < session->channels.count; id++) {
+        gx_channel *channel = &session->channels.items[id];
+        bool shares_lane = channel->stream && !channel->waits_for_host;
+        channel->lane = shares_lane ? device_lanes[channel->owner] : GX_NONE;
+        if (channel->lane == GX_NONE) {
+            channel->lane = session->lane_count++;
+            gx_lane *lane = &session->lanes[channel->lane];
+            lane->session = session;
+            lane->device = channel->owner;
+            gx_counter_init(&lane->progress);
+            if (traceable && channel->stream) {
+                GX_TRY(create_event(session, lane->device, true, &lane->trace_origin, error));
+            }
+        }
+        if (shares_lane) {
+            device_lanes[channel->owner] = channel->lane;
+        }
+        GX_PUSH(session->arena, session->lanes[channel->lane].channels, id);
+    }
+    for (uint32_t id = 0; id < session->plan->steps.count; id++) {
+        gx_lane *lane = &session->lanes[channel_of(session, id)->lane];
+        session->tasks[id].rank = lane->steps.count;
+        GX_PUSH(session->arena, lane->steps, id);
+    }
+    return GX_OK;
+}
+
+gx_status gx_lanes_build(gx_session *session, bool traceable, gx_error **error)
+{
+    GX_TRY(make_channels(session));
+    GX_TRY(make_streams_and_events(session, traceable, error));
+    return make_lanes(session, traceable, error);
+}
+
+/* Streams go first: destroying one waits for its work, which may still use events and memory. */
+static void destroy_streams_and_events(gx_session *session)
+{
+    const gx_stream_api *streams = session->streams;
+    for (uint32_t id = 0; id < session->channels.count; id++) {
+        streams->destroy_stream(session->channels.items[id].stream);
+    }
+    for (uint32_t id = 0; session->tasks && id < session->plan->steps.count; id++) {
+        gx_task *task = &session->tasks[id];
+        for (uint32_t slot = 0; task->done && slot < gx_event_slots(session->plan); slot++) {
+            streams->destroy_event(task->done[slot]);
+        }
+        streams->destroy_event(task->trace_start);
+        streams->destroy_event(task->trace_end);
+    }
+    for (uint32_t id = 0; id < session->lane_count; id++) {
+        streams->destroy_event(session->lanes[id].trace_origin);
+    }
+}
+
+void gx_lanes_destroy(gx_session *session)
+{
+    if (session->streams) {
+        destroy_streams_and_events(session);
+    }
+    for (uint32_t id = 0; id < session->lane_count; id++) {
+        gx_counter_destroy(&session->lanes[id].progress);
+        gx_error_free(session->lanes[id].error);
+    }
+}

@@ -1,0 +1,146 @@
+/* A live machine's devices run as themselves. A machine file's run only on stand-ins. */
+#include "driver/bind.h"
+
+#include "base/units.h"
+#include "io/hwloc.h"
+#include "runtime/cuda_loader.h"
+
+#include <stdio.h>
+
+static gx_status bind_to_cores(gx_arena *arena, const gx_device *cpu, gx_device_binding *binding)
+{
+    binding->backend = &gx_cpu_backend;
+    binding->setup.core_count = cpu->core_count;
+    GX_KEEP(binding->setup.cores,
+            gx_arena_copy(arena, cpu->cores, cpu->core_count, sizeof *cpu->cores));
+    return GX_OK;
+}
+
+/* The GPUs that the graph names, and that this schedule has a CPU device play. */
+static gx_status list_live_stand_ins(gx_arena *arena, const gx_schedule *schedule, gx_venue *venue)
+{
+    const gx_graph *graph = schedule->plan->graph;
+    for (uint32_t id = 0; id < graph->nodes.count; id++) {
+        const gx_constraints *said = &graph->nodes.items[id].constraints;
+        const char *spelling = schedule->placement.reasons[id] == GX_REASON_HAND ? said->device.text
+                               : said->only_on_count ? said->only_on[0].text
+                                                     : NULL;
+        gx_device_name name;
+        uint32_t device = schedule->placement.devices[id];
+        if (device != GX_NONE && spelling && gx_device_name_parse(spelling, &name) &&
+            name.kind == GX_DEVICE_GPU) {
+            const gx_device *cpu = &schedule->plan->machine->devices.items[device];
+            char gpu[16];
+            snprintf(gpu, sizeof gpu, "gpu%u", cpu->number);
+            GX_TRY(gx_venue_add_stand_in(arena, venue, gpu, cpu->name));
+        }
+    }
+    return GX_OK;
+}
+
+static gx_status bind_live(gx_arena *arena, const gx_schedule *schedule,
+                           const gx_run_options *options, gx_venue *venue,
+                           gx_device_binding *bindings, gx_error **error)
+{
+    const gx_machine *machine = schedule->plan->machine;
+    const gx_cuda_module *cuda = NULL;
+    gx_plan_totals totals = gx_plan_count(schedule->plan);
+    for (uint32_t id = 0; id < machine->devices.count; id++) {
+        const gx_device *device = &machine->devices.items[id];
+        if (device->kind == GX_DEVICE_CPU) {
+            GX_TRY(bind_to_cores(arena, device, &bindings[id]));
+            continue;
+        }
+        GX_TRY(cuda ? GX_OK : gx_cuda_load(&cuda, error));
+        bindings[id] = (gx_device_binding){
+            cuda->backend,
+            {.cuda_index = device->cuda_index,
+             .allow_tf32 = schedule->tf32,
+             .cache_directory = options->cache_directory},
+        };
+        venue->backend = totals.op_counts[id] ? "cuda" : venue->backend;
+    }
+    if (options->backend == GX_BACKEND_CUDA && !cuda) {
+        return gx_fail(error, GX_INVALID,
+                       "--backend cuda needs a schedule for a machine with a GPU");
+    }
+    return machine->cpus_stand_in ? list_live_stand_ins(arena, schedule, venue) : GX_OK;
+}
+
+/* GPUs take this host's CPU devices in order, and then CPU devices do, starting again from the
+ * first. */
+static gx_status assign_stand_ins(gx_arena *arena, const gx_plan *plan, const gx_machine *host,
+                                  gx_venue *venue, gx_device_binding *bindings, gx_error **error)
+{
+    const gx_machine *machine = plan->machine;
+    gx_plan_totals totals = gx_plan_count(plan);
+    uint32_t taken[] = {[GX_DEVICE_CPU] = 0, [GX_DEVICE_GPU] = 0};
+    double needed_bytes = 0;
+    double host_bytes = 0;
+    for (uint32_t id = 0; id < machine->devices.count; id++) {
+        const gx_device *device = &machine->devices.items[id];
+        const gx_device *stand_in =
+            &host->devices.items[taken[device->kind]++ % host->devices.count];
+        GX_TRY(bind_to_cores(arena, stand_in, &bindings[id]));
+        GX_TRY(totals.op_counts[id]
+                   ? gx_venue_add_stand_in(arena, venue, device->name, stand_in->name)
+                   : GX_OK);
+        needed_bytes += (double)gx_plan_arena_bytes(plan, id);
+    }
+    for (uint32_t id = 0; id < host->devices.count; id++) {
+        host_bytes += (double)host->devices.items[id].memory_bytes;
+    }
+    if (needed_bytes > host_bytes) {
+        return gx_fail(error, GX_NO_FIT,
+                       "standing in for %s takes %s of memory, and this machine has %s",
+                       machine->name, gx_show_bytes((int64_t)needed_bytes).text,
+                       gx_show_bytes((int64_t)host_bytes).text);
+    }
+    return gx_strings_add(
+        arena, &venue->notes,
+        "CPU devices stand in for the devices of %s: values are real, but measured times are "
+        "this host's, and predicted times are that machine's.",
+        machine->name);
+}
+
+/* The cores are split by the machine and not by the plan, so that every plan for it is timed alike.
+ */
+static gx_status bind_stand_ins(gx_arena *arena, const gx_plan *plan, gx_venue *venue,
+                                gx_device_binding *bindings, gx_error **error)
+{
+    uint32_t gpus = 0;
+    for (uint32_t id = 0; id < plan->machine->devices.count; id++) {
+        gpus += plan->machine->devices.items[id].kind == GX_DEVICE_GPU;
+    }
+    gx_discovery request = {.cpu_devices = gpus ? gpus : plan->machine->devices.count};
+    gx_machine *host;
+    uint32_t on_bus;
+    GX_TRY(gx_hwloc_discover(&request, &host, &on_bus, error));
+    gx_status status = assign_stand_ins(arena, plan, host, venue, bindings, error);
+    gx_machine_free(host);
+    return status;
+}
+
+gx_status gx_bind_devices(gx_arena *arena, const gx_schedule *schedule,
+                          const gx_run_options *options, gx_venue *venue,
+                          gx_device_binding **bindings, gx_error **error)
+{
+    const gx_machine *machine = schedule->plan->machine;
+    GX_ALLOC(arena, *bindings, machine->devices.count);
+    venue->backend = venue->backend ? venue->backend : "cpu";
+    bool has_gpu = false;
+    for (uint32_t id = 0; id < machine->devices.count; id++) {
+        has_gpu |= machine->devices.items[id].kind == GX_DEVICE_GPU;
+    }
+    if (options->backend == GX_BACKEND_CPU && (has_gpu || !machine->live)) {
+        return bind_stand_ins(arena, schedule->plan, venue, *bindings, error);
+    }
+    if (!machine->live) {
+        return gx_fail(error, GX_INVALID,
+                       "'%s' is a machine file, and only this machine can be run on; leave out "
+                       "--machine, or add "
+                       "--backend cpu to have CPU devices stand in for its devices",
+                       machine->name);
+    }
+    return bind_live(arena, schedule, options, venue, *bindings, error);
+}

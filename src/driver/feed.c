@@ -1,0 +1,149 @@
+/* The data for a graph's inputs and weights. */
+#include "driver/feed.h"
+
+#include "ops/sources.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const gx_tensor_type *type_of(const gx_graph *graph, uint32_t node)
+{
+    return graph->values.items[graph->nodes.items[node].first_output].type;
+}
+
+static int batch_axis_of(const gx_graph *graph, uint32_t node)
+{
+    return ((const gx_source_params *)graph->nodes.items[node].params)->batch_axis;
+}
+
+static bool is_data_set(const gx_feed *feed, uint32_t node)
+{
+    return feed->files[node].data &&
+           !gx_tensor_same_shape(&feed->files[node].type, type_of(feed->graph, node));
+}
+
+static gx_status check_shape(const gx_feed *feed, uint32_t node, const char *path, gx_error **error)
+{
+    const gx_tensor_type *needed = type_of(feed->graph, node);
+    gx_tensor_type one_batch = feed->files[node].type;
+    int axis = batch_axis_of(feed->graph, node);
+    if (axis != GX_NO_AXIS && one_batch.dims[axis] > needed->dims[axis]) {
+        one_batch.dims[axis] = needed->dims[axis];
+    }
+    if (gx_tensor_same_shape(&one_batch, needed)) {
+        return GX_OK;
+    }
+    gx_status status = gx_fail_at(error, ((gx_location){path, 1, 1}),
+                                  "the array has the shape %s, but '%s' needs %s",
+                                  gx_show_shape(&feed->files[node].type).text,
+                                  feed->graph->nodes.items[node].name, gx_show_shape(needed).text);
+    if (axis != GX_NO_AXIS) {
+        gx_error_append(error, ", or more along axis %d for a data set", axis);
+    }
+    return status;
+}
+
+static gx_status load_file(gx_arena *arena, gx_feed *feed, gx_binding input, gx_strings *notes,
+                           gx_error **error)
+{
+    uint32_t id;
+    gx_status status = gx_graph_require_node(feed->graph, input.name, GX_NOWHERE, &id, error);
+    if (status != GX_OK) {
+        gx_error_prepend(error, "--input: ");
+        return status;
+    }
+    const gx_node *node = &feed->graph->nodes.items[id];
+    if (node->role == GX_ROLE_COMPUTE || ((const gx_source_params *)node->params)->numbers) {
+        return gx_fail(error, GX_INVALID, "--input: '%s' is a %s, not an input or a weight",
+                       node->name, node->op->name);
+    }
+    if (feed->files[id].data) {
+        return gx_fail(error, GX_INVALID, "--input: '%s' is given twice", node->name);
+    }
+    gx_dtype dtype = type_of(feed->graph, id)->dtype;
+    GX_TRY(gx_npy_load(arena, input.value, dtype, &feed->files[id], error));
+    GX_TRY(check_shape(feed, id, input.value, error));
+    feed->has_data_set |= is_data_set(feed, id);
+    if (feed->files[id].rounded_from) {
+        return gx_strings_add(arena, notes, "%s was rounded from %s to %s.", input.value,
+                              feed->files[id].rounded_from, gx_dtype_name(dtype));
+    }
+    return GX_OK;
+}
+
+gx_status gx_feed_load(gx_arena *arena, const gx_graph *graph, const gx_run_options *options,
+                       gx_feed *feed, gx_strings *notes, gx_error **error)
+{
+    *feed = (gx_feed){.graph = graph, .seed = options->seed};
+    GX_ALLOC(arena, feed->files, graph->nodes.count);
+    for (size_t i = 0; i < options->input_count; i++) {
+        GX_TRY(load_file(arena, feed, options->inputs[i], notes, error));
+    }
+    return GX_OK;
+}
+
+/* Takes the batch's rows from a data set, wrapping round its end. */
+static void cut_batch(const gx_feed *feed, uint32_t node, uint64_t batch, char *out)
+{
+    const gx_array *file = &feed->files[node];
+    const gx_tensor_type *type = type_of(feed->graph, node);
+    int axis = batch_axis_of(feed->graph, node);
+    uint64_t rows = (uint64_t)type->dims[axis];
+    uint64_t file_rows = (uint64_t)file->type.dims[axis];
+    size_t row_bytes =
+        (size_t)(gx_tensor_span(type, axis + 1, type->rank) * gx_dtype_bytes(type->dtype));
+    for (int64_t outer = 0; outer < gx_tensor_span(type, 0, axis); outer++) {
+        const char *set = (const char *)file->data + (size_t)outer * file_rows * row_bytes;
+        for (uint64_t row = 0; row < rows; row++, out += row_bytes) {
+            memcpy(out, set + (batch * rows + row) % file_rows * row_bytes, row_bytes);
+        }
+    }
+}
+
+/* Data that is made here lives only for this one write, so a model is never in host memory twice.
+ */
+static gx_status feed_buffer(const gx_feed *feed, const gx_plan *plan, gx_session *session,
+                             uint32_t buffer, uint64_t batch, gx_error **error)
+{
+    const gx_value *value = &feed->graph->values.items[plan->buffers.items[buffer].value];
+    uint32_t node = value->producer;
+    if (feed->files[node].data && !is_data_set(feed, node)) {
+        return gx_session_write(session, buffer, feed->files[node].data, error);
+    }
+    char *made;
+    GX_KEEP(made, malloc((size_t)value->bytes));
+    if (feed->files[node].data) {
+        cut_batch(feed, node, batch, made);
+    } else {
+        gx_source_fill(&feed->graph->nodes.items[node], value->type, feed->seed, made);
+    }
+    gx_status status = gx_session_write(session, buffer, made, error);
+    free(made);
+    return status;
+}
+
+static gx_status feed_buffers(const gx_feed *feed, const gx_plan *plan, gx_session *session,
+                              uint64_t batch, bool only_data_sets, gx_error **error)
+{
+    for (uint32_t id = 0; id < plan->buffers.count; id++) {
+        const gx_buffer *buffer = &plan->buffers.items[id];
+        uint32_t node = feed->graph->values.items[buffer->value].producer;
+        if (buffer->writer == GX_NONE && buffer->bytes &&
+            (!only_data_sets || is_data_set(feed, node))) {
+            GX_TRY(feed_buffer(feed, plan, session, id, batch, error));
+        }
+    }
+    return GX_OK;
+}
+
+gx_status gx_feed_all(const gx_feed *feed, const gx_plan *plan, gx_session *session, uint64_t batch,
+                      gx_error **error)
+{
+    return feed_buffers(feed, plan, session, batch, false, error);
+}
+
+gx_status gx_feed_batch(const gx_feed *feed, const gx_plan *plan, gx_session *session,
+                        uint64_t batch, gx_error **error)
+{
+    return feed->has_data_set ? feed_buffers(feed, plan, session, batch, true, error) : GX_OK;
+}

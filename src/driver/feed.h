@@ -1,0 +1,27 @@
+/* The data for a graph's inputs and weights: the user's files, and seeded numbers for the rest. */
+#ifndef GX_DRIVER_FEED_H
+#define GX_DRIVER_FEED_H
+
+#include "io/npy.h"
+#include "runtime/session.h"
+
+typedef struct {
+    const gx_graph *graph;
+    uint64_t seed;
+    gx_array *files; /* for each node; without data where the user gave none */
+    bool has_data_set;
+} gx_feed;
+
+/* Reads and checks the files. Everything, and any note on a conversion, goes in `arena`. */
+gx_status gx_feed_load(gx_arena *arena, const gx_graph *graph, const gx_run_options *options,
+                       gx_feed *feed, gx_strings *notes, gx_error **error);
+
+/* Fills every input and weight of the session, with batch number `batch` of each data set. */
+gx_status gx_feed_all(const gx_feed *feed, const gx_plan *plan, gx_session *session, uint64_t batch,
+                      gx_error **error);
+
+/* The same, for the data sets alone. */
+gx_status gx_feed_batch(const gx_feed *feed, const gx_plan *plan, gx_session *session,
+                        uint64_t batch, gx_error **error);
+
+#endif

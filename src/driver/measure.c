@@ -1,0 +1,173 @@
+/* Set-up, the first run and the steady state are timed apart. Feeding the next batch is not timed:
+ * a step starts with its inputs in host memory. */
+#include "driver/measure.h"
+
+#include "base/clock.h"
+#include "base/heap.h"
+#include "base/options.h"
+#include "driver/bind.h"
+#include "driver/reference.h"
+
+#include <math.h>
+
+/* Rounding in f32 stays well below the first, and TF32's 10 bits below the second. */
+#define F32_TOLERANCE 1e-4
+#define TF32_TOLERANCE 1e-2
+
+gx_status gx_bench_open(gx_bench *bench, const gx_graph *graph, const gx_run_options *options,
+                        gx_error **error)
+{
+    *bench = (gx_bench){.arena = gx_arena_new()};
+    GX_TRY(gx_options_read(&bench->options, sizeof bench->options, options, error));
+    bench->options.warmup = bench->options.warmup ? bench->options.warmup : GX_DEFAULT_WARMUP;
+    bench->options.steps = bench->options.steps ? bench->options.steps : GX_DEFAULT_STEPS;
+    return gx_feed_load(bench->arena, graph, &bench->options, &bench->feed, &bench->notes, error);
+}
+
+void gx_bench_close(gx_bench *bench)
+{
+    gx_arena_free(bench->arena);
+}
+
+static void report_progress(const gx_bench *bench, const char *task, unsigned done, unsigned total)
+{
+    if (bench->options.progress) {
+        bench->options.progress(bench->options.progress_context, task, done, total);
+    }
+}
+
+static gx_status time_step(gx_session *session, int64_t *ns, gx_error **error)
+{
+    int64_t start_ns = gx_now_ns();
+    gx_status status = gx_session_run(session, 1, error);
+    *ns = gx_now_ns() - start_ns;
+    return status;
+}
+
+static gx_status time_steps(const gx_bench *bench, gx_session *session, gx_run *run,
+                            gx_error **error)
+{
+    gx_timings *timings = &run->timings;
+    for (unsigned i = 0; i < bench->options.warmup; i++) {
+        int64_t ns;
+        report_progress(bench, "warming up", i, bench->options.warmup);
+        GX_TRY(time_step(session, i == 0 ? &timings->first_run_ns : &ns, error));
+    }
+    uint32_t steps = timings->steps = bench->options.steps;
+    gx_heap_entry *times;
+    GX_ALLOC(run->arena, times, steps);
+    for (uint32_t i = 0; i < steps; i++) {
+        report_progress(bench, "timing steps", i, steps);
+        GX_TRY(i == 0 ? GX_OK
+                      : gx_feed_batch(&bench->feed, run->schedule->plan, session, i, error));
+        GX_TRY(time_step(session, &times[i].key, error));
+    }
+    gx_heap_sort(times, steps);
+    timings->fastest_ns = times[0].key;
+    timings->median_ns = (times[(steps - 1) / 2].key + times[steps / 2].key) / 2;
+    timings->slowest_ns = times[steps - 1].key;
+    return GX_OK;
+}
+
+static gx_status add_notes(gx_run *run, const gx_strings *notes)
+{
+    for (uint32_t i = 0; i < notes->count; i++) {
+        GX_TRY(gx_strings_add(run->arena, &run->venue.notes, "%s", notes->items[i]));
+    }
+    return GX_OK;
+}
+
+static gx_status use_session(const gx_bench *bench, gx_session *session, int64_t start_ns,
+                             gx_run *run, gx_error **error)
+{
+    const gx_plan *plan = run->schedule->plan;
+    report_progress(bench, "loading weights", 0, 1);
+    GX_TRY(gx_feed_all(&bench->feed, plan, session, 0, error));
+    run->timings.setup_ns = gx_now_ns() - start_ns;
+    GX_TRY(time_steps(bench, session, run, error));
+    GX_TRY(gx_read_outputs(run->arena, plan, session, &run->outputs, error));
+    if (bench->options.trace) {
+        GX_ALLOC(run->arena, run->timings.trace.spans, plan->steps.count);
+        GX_TRY(gx_session_trace(session, &run->timings.trace, error));
+    }
+    return add_notes(run, gx_session_notes(session));
+}
+
+static gx_status execute(const gx_bench *bench, gx_run *run, gx_error **error)
+{
+    int64_t start_ns = gx_now_ns();
+    gx_device_binding *bindings;
+    GX_TRY(
+        gx_bind_devices(run->arena, run->schedule, &bench->options, &run->venue, &bindings, error));
+    gx_session_options options = {bindings, bench->options.trace, bench->options.progress,
+                                  bench->options.progress_context};
+    gx_session *session;
+    GX_TRY(gx_session_new(run->schedule->plan, &options, &session, error));
+    gx_status status = use_session(bench, session, start_ns, run, error);
+    gx_session_free(session);
+    return status;
+}
+
+static const gx_tensor_type *output_type(const gx_graph *graph, uint32_t output)
+{
+    return graph->values.items[graph->outputs.items[output].value].type;
+}
+
+static gx_status note_first_overflow(gx_run *run)
+{
+    const gx_graph *graph = run->schedule->plan->graph;
+    for (uint32_t output = 0; output < graph->outputs.count; output++) {
+        const gx_tensor_type *type = output_type(graph, output);
+        for (int64_t i = 0, count = gx_tensor_elements(type); i < count; i++) {
+            if (!isfinite(gx_element_load(type->dtype, run->outputs[output].data, i))) {
+                return gx_strings_add(run->arena, &run->venue.notes,
+                                      "The output '%s' holds a NaN or an infinity.",
+                                      graph->outputs.items[output].name);
+            }
+        }
+    }
+    return GX_OK;
+}
+
+static gx_status verify(gx_bench *bench, gx_run *run, gx_error **error)
+{
+    const gx_graph *graph = bench->feed.graph;
+    if (!bench->expected) {
+        report_progress(bench, "running the reference", 0, 1);
+        GX_TRY(gx_run_reference(bench->arena, &bench->feed, bench->options.steps - 1,
+                                &bench->expected, error));
+    }
+    for (uint32_t i = 0; i < graph->outputs.count; i++) {
+        run->outputs[i].relative_error =
+            gx_relative_error(output_type(graph, i), run->outputs[i].data, bench->expected[i].data);
+    }
+    run->verified = true;
+    run->tolerance = run->schedule->tf32 ? TF32_TOLERANCE : F32_TOLERANCE;
+    return GX_OK;
+}
+
+static gx_status fill_run(gx_bench *bench, gx_run *run, gx_error **error)
+{
+    GX_TRY(add_notes(run, &bench->notes));
+    GX_TRY(execute(bench, run, error));
+    GX_TRY(note_first_overflow(run));
+    return bench->options.verify ? verify(bench, run, error) : GX_OK;
+}
+
+gx_status gx_bench_run(gx_bench *bench, const gx_schedule *schedule, gx_run **run, gx_error **error)
+{
+    *run = NULL;
+    gx_arena *arena = gx_arena_new();
+    gx_run *made = gx_arena_array(arena, 1, sizeof *made);
+    gx_status status = GX_NO_MEMORY;
+    if (made) {
+        *made = (gx_run){.arena = arena, .schedule = schedule};
+        status = fill_run(bench, made, error);
+    }
+    if (status != GX_OK) {
+        gx_arena_free(arena);
+        return status;
+    }
+    *run = made;
+    return GX_OK;
+}

@@ -1,0 +1,25 @@
+/* Running schedules of one graph and timing them, for `run` and for `compare --measure`. */
+#ifndef GX_DRIVER_MEASURE_H
+#define GX_DRIVER_MEASURE_H
+
+#include "driver/feed.h"
+
+/* What several runs of one graph share. */
+typedef struct {
+    gx_arena *arena; /* for the data, which can be large */
+    gx_run_options options;
+    gx_feed feed;
+    gx_strings notes;
+    gx_output_data *expected; /* the reference's outputs, once they are needed */
+} gx_bench;
+
+/* Reads the options and the input files. Even after a failure, the bench must be closed. */
+gx_status gx_bench_open(gx_bench *bench, const gx_graph *graph, const gx_run_options *options,
+                        gx_error **error);
+void gx_bench_close(gx_bench *bench);
+
+/* Sets up, runs, reads the outputs back, and verifies them if the options say so. */
+gx_status gx_bench_run(gx_bench *bench, const gx_schedule *schedule, gx_run **run,
+                       gx_error **error);
+
+#endif

@@ -1,0 +1,88 @@
+/* The answer that --verify compares with. */
+#include "driver/reference.h"
+
+#include "plan/lower.h"
+
+#include <math.h>
+#include <string.h>
+
+gx_status gx_read_outputs(gx_arena *arena, const gx_plan *plan, gx_session *session,
+                          gx_output_data **outputs, gx_error **error)
+{
+    GX_ALLOC(arena, *outputs, plan->graph->outputs.count);
+    for (uint32_t i = 0; i < plan->graph->outputs.count; i++) {
+        char *data;
+        GX_ALLOC(arena, data, (size_t)plan->buffers.items[plan->outputs[i]].bytes);
+        GX_TRY(gx_session_read(session, plan->outputs[i], data, error));
+        (*outputs)[i].data = data;
+    }
+    return GX_OK;
+}
+
+static gx_status plan_on_one_device(gx_arena *arena, const gx_graph *graph,
+                                    const gx_machine *machine, gx_plan **plan, gx_error **error)
+{
+    gx_placement placement;
+    GX_TRY(gx_placement_new(arena, graph, &placement));
+    GX_TRY(gx_sequence_nodes(arena, graph, NULL, NULL, placement.order, error));
+    for (uint32_t i = 0; i < graph->compute_count; i++) {
+        placement.devices[placement.order[i]] = 0;
+    }
+    return gx_lower(graph, machine, &placement, 1, plan, error);
+}
+
+static gx_status run_once(gx_arena *arena, const gx_feed *feed, const gx_plan *plan,
+                          gx_session *session, uint64_t batch, gx_output_data **outputs,
+                          gx_error **error)
+{
+    GX_TRY(gx_feed_all(feed, plan, session, batch, error));
+    GX_TRY(gx_session_run(session, 1, error));
+    return gx_read_outputs(arena, plan, session, outputs, error);
+}
+
+gx_status gx_run_reference(gx_arena *arena, const gx_feed *feed, uint64_t batch,
+                           gx_output_data **outputs, gx_error **error)
+{
+    static const char description[] = "devices: [{name: reference, kind: cpu}]";
+    gx_device_binding binding = {.backend = &gx_reference_backend};
+    gx_machine *machine = NULL;
+    gx_plan *plan = NULL;
+    gx_session *session = NULL;
+    gx_status status =
+        gx_machine_parse("reference", description, strlen(description), &machine, error);
+    if (status == GX_OK) {
+        status = plan_on_one_device(arena, feed->graph, machine, &plan, error);
+    }
+    if (status == GX_OK) {
+        status = gx_session_new(plan, &(gx_session_options){.devices = &binding}, &session, error);
+    }
+    if (status == GX_OK) {
+        status = run_once(arena, feed, plan, session, batch, outputs, error);
+    }
+    gx_session_free(session);
+    gx_plan_free(plan);
+    gx_machine_free(machine);
+    return status;
+}
+
+double gx_relative_error(const gx_tensor_type *type, const void *actual, const void *expected)
+{
+    if (!gx_dtype_is_float(type->dtype)) {
+        return memcmp(actual, expected, (size_t)gx_tensor_bytes(type)) == 0 ? 0 : INFINITY;
+    }
+    double error_squares = 0;
+    double expected_squares = 0;
+    for (int64_t i = 0, count = gx_tensor_elements(type); i < count; i++) {
+        double got = gx_element_load(type->dtype, actual, i);
+        double wanted = gx_element_load(type->dtype, expected, i);
+        if (isfinite(got) && isfinite(wanted)) {
+            error_squares += (got - wanted) * (got - wanted);
+            expected_squares += wanted * wanted;
+        } else if (got != wanted && !(isnan(got) && isnan(wanted))) {
+            return INFINITY;
+        }
+    }
+    return error_squares == 0      ? 0
+           : expected_squares == 0 ? INFINITY
+                                   : sqrt(error_squares / expected_squares);
+}

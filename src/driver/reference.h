@@ -1,0 +1,19 @@
+/* The answer that --verify compares with: the reference kernels, on one device. */
+#ifndef GX_DRIVER_REFERENCE_H
+#define GX_DRIVER_REFERENCE_H
+
+#include "driver/feed.h"
+
+/* Gives each of the graph's outputs for that batch, in `arena`. */
+gx_status gx_run_reference(gx_arena *arena, const gx_feed *feed, uint64_t batch,
+                           gx_output_data **outputs, gx_error **error);
+
+/* Reads each of the graph's outputs from a session, into `arena`. */
+gx_status gx_read_outputs(gx_arena *arena, const gx_plan *plan, gx_session *session,
+                          gx_output_data **outputs, gx_error **error);
+
+/* The norm of the difference over the norm of `expected`. A NaN or an infinity counts as right only
+ * where `expected` has the same, and otherwise makes the error infinite. */
+double gx_relative_error(const gx_tensor_type *type, const void *actual, const void *expected);
+
+#endif
