@@ -26,7 +26,35 @@ jansson_dep = dependency('jansson')
 hwloc_dep = dependency('hwloc', version: '>=2.4')
 
 subdir('src')
+subdir('placer')
 subdir('runtime')
+subdir('src/driver')
+
+# The programs and libraries are made here, so that they land together at the top of the build folder.
+placer_library = shared_library(
+  'gpuexec-placer',
+  link_whole: [base_lib, core_lib, placer_lib],
+  dependencies: core_needs,
+  soversion: 0,
+  install: true,
+)
+full_library = shared_library(
+  'gpuexec',
+  link_whole: [base_lib, core_lib, placer_lib, runtime_lib, driver_lib],
+  dependencies: core_needs + runtime_needs,
+  soversion: 0,
+  install: true,
+)
+gpuexec_dep = declare_dependency(link_with: full_library, include_directories: public_includes)
+install_subdir('include/gpu-exec', install_dir: get_option('includedir'))
+
+gpu_exec = executable(
+  'gpu-exec', cli_sources,
+  include_directories: include_directories('src'),
+  dependencies: gpuexec_dep,
+  install: true,
+  install_rpath: get_option('prefix') / get_option('libdir'),
+)
 
 if is_variable('cuda_module_sources')
   cuda_module = shared_module(

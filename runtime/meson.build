@@ -1,2 +1,12 @@
 subdir('cpu')
 subdir('cuda')
+
+runtime_needs = [cpu_backend_dep, threads_dep, dl_dep]
+runtime_lib = static_library(
+  'runtime',
+  files('counter.c', 'cuda_loader.c', 'executor.c', 'lanes.c', 'session.c'),
+  c_args: '-DGX_BUILT_WITH_CUDA=@0@'.format(is_variable('cuda_module_sources').to_int()),
+  include_directories: includes,
+  dependencies: threads_dep,
+)
+runtime_dep = declare_dependency(link_with: runtime_lib, dependencies: runtime_needs + core_dep)

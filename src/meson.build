@@ -1,15 +1,43 @@
-# Each folder is a static library that links only the levels below it.
-
+# What the CUDA module needs as well.
 base_lib = static_library(
   'base',
   files(
     'base/arena.c', 'base/device_name.c', 'base/error.c', 'base/file.c', 'base/heap.c',
     'base/names.c', 'base/nearest.c', 'base/text.c', 'base/units.c', 'base/version.c',
-    'ir/tensor.c', 'ops/support.c',
-    'io/yaml.c', 'io/yaml_schema.c', 'report/json.c', 'report/text.c', 'report/yaml.c',
+    'ir/tensor.c',
+    'ops/support.c',
   ),
   include_directories: includes,
-  dependencies: [m_dep, yaml_dep, jansson_dep],
 )
-base_dep = declare_dependency(link_with: base_lib, include_directories: includes, dependencies: [m_dep])
-subdir('machine')
+base_dep = declare_dependency(link_with: base_lib, include_directories: includes, dependencies: m_dep)
+
+core_needs = [m_dep, yaml_dep, jansson_dep, hwloc_dep]
+core_lib = static_library(
+  'core',
+  files(
+    'ir/attrs.c', 'ir/graph.c',
+    'machine/assumptions.c', 'machine/builder.c', 'machine/catalogue.c', 'machine/machine.c',
+    'machine/routes.c',
+    'ops/elementwise.c', 'ops/layout.c', 'ops/matrix.c', 'ops/normalize.c', 'ops/opaque.c',
+    'ops/registry.c', 'ops/rules.c', 'ops/sources.c', 'ops/windowed.c',
+    'passes/finish.c', 'passes/infer.c', 'passes/resolve.c', 'passes/sort.c',
+    'plan/lower.c', 'plan/memory.c', 'plan/ordering.c', 'plan/packing.c', 'plan/placement.c',
+    'plan/plan.c', 'plan/results.c', 'plan/verdict.c', 'plan/verify.c',
+    'io/expression.c', 'io/graph_attrs.c', 'io/graph_load.c', 'io/graph_params.c',
+    'io/graph_yaml.c', 'io/hwloc.c', 'io/hwloc_cpus.c', 'io/hwloc_gpus.c', 'io/machine_devices.c',
+    'io/machine_links.c', 'io/machine_yaml.c', 'io/npy.c', 'io/placement_yaml.c', 'io/yaml.c',
+    'io/yaml_schema.c',
+    'report/comparison.c', 'report/graph.c', 'report/json.c', 'report/machine.c',
+    'report/machine_text.c', 'report/machine_yaml.c', 'report/parts.c', 'report/perfetto.c',
+    'report/placement_yaml.c', 'report/run.c', 'report/schedule.c', 'report/text.c',
+    'report/yaml.c',
+  ),
+  include_directories: includes,
+  dependencies: core_needs,
+)
+core_dep = declare_dependency(link_with: core_lib, dependencies: core_needs + base_dep)
+
+cli_sources = files(
+  'cli/arguments.c', 'cli/check.c', 'cli/compare.c', 'cli/flags.c', 'cli/help.c', 'cli/main.c',
+  'cli/place.c', 'cli/run.c', 'cli/setup.c', 'cli/terminal.c', 'cli/topo.c',
+)

@@ -1,4 +1,4 @@
-machine_test_lib = static_library('machine_test', 'machines.c', dependencies: [test_dep, machine_dep])
+machine_test_lib = static_library('machine_test', 'machines.c', dependencies: [test_dep, core_dep])
 
 foreach name : ['catalogue', 'discovery', 'file', 'names', 'routes', 'write']
   test(
@@ -6,7 +6,7 @@ foreach name : ['catalogue', 'discovery', 'file', 'names', 'routes', 'write']
     executable(
       'test_' + name, 'test_' + name + '.c',
       link_with: machine_test_lib,
-      dependencies: [test_dep, machine_dep, hwloc_dep, jansson_dep],
+      dependencies: [test_dep, core_dep],
     ),
     workdir: meson.project_source_root(),
     suite: 'machine',

@@ -1,0 +1,257 @@
+/* Reads the command line by the table of flags. Flags may come anywhere, as `--flag value` or
+ * `--flag=value`. */
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum {
+    MOST_COUNT = 100000000,
+    MOST_NAMES = 64
+};
+
+/* Prints a message, and is false. */
+#define refuse(...) (print_message("gpu-exec: " __VA_ARGS__), false)
+
+static const flag *find_flag(const char *name)
+{
+    name = strcmp(name, "-h") == 0 ? "--help" : strcmp(name, "--output") == 0 ? "-o" : name;
+    for (size_t i = 0; i < flag_count; i++) {
+        if (strcmp(flags[i].name, name) == 0) {
+            return &flags[i];
+        }
+    }
+    return NULL;
+}
+
+static bool refuse_unknown_flag(const char *name)
+{
+    const char *names[MOST_NAMES];
+    for (size_t i = 0; i < flag_count; i++) {
+        names[i] = flags[i].name + strspn(flags[i].name, "-");
+    }
+    const char *near = gx_suggest(name + strspn(name, "-"), names, flag_count);
+    return near
+               ? refuse("unknown flag '%s'; did you mean '%s%s'?", name, near[1] ? "--" : "-", near)
+               : refuse("unknown flag '%s'; --help lists them", name);
+}
+
+static bool read_whole_number(const flag *given, const char *text, uint64_t least, uint64_t most,
+                              uint64_t *number)
+{
+    char *end;
+    errno = 0;
+    *number = strtoull(text, &end, 10);
+    if (*text < '0' || *text > '9' || *end || errno || *number < least || *number > most) {
+        return refuse("%s needs a whole number from %llu to %llu, not '%s'", given->name,
+                      (unsigned long long)least, (unsigned long long)most, text);
+    }
+    return true;
+}
+
+/* The first run always counts as warm-up, so asking for none gives just that. */
+static bool read_count(const flag *given, const char *text, unsigned *count)
+{
+    uint64_t number;
+    if (!read_whole_number(given, text, given->field != offsetof(arguments, warmup), MOST_COUNT,
+                           &number)) {
+        return false;
+    }
+    *count = number ? (unsigned)number : 1;
+    return true;
+}
+
+static bool read_choice(const flag *given, const char *text, unsigned *choice)
+{
+    char copy[80];
+    const char *choices[MOST_NAMES];
+    unsigned count = 0;
+    snprintf(copy, sizeof copy, "%s", given->value);
+    for (char *rest = copy; rest; count++) {
+        choices[count] = strsep(&rest, "|");
+        if (strcasecmp(choices[count], text) == 0) {
+            *choice = count;
+            return true;
+        }
+    }
+    const char *near = gx_suggest(text, choices, count);
+    return near ? refuse("%s cannot be '%s'; did you mean '%s'?", given->name, text, near)
+                : refuse("%s cannot be '%s'; it takes %s", given->name, text, given->value);
+}
+
+static bool add_binding(const flag *given, char *text, binding_list *list)
+{
+    char *equals = strchr(text, '=');
+    if (!equals || equals == text || !equals[1]) {
+        return refuse("%s needs %s, not '%s'", given->name, given->value, text);
+    }
+    gx_binding *items = realloc(list->items, (list->count + 1) * sizeof *items);
+    if (!items) {
+        return refuse("out of memory");
+    }
+    *equals = '\0';
+    list->items = items;
+    list->items[list->count++] = (gx_binding){text, equals + 1};
+    return true;
+}
+
+static bool add_names(char *text, name_list *list)
+{
+    while (text) {
+        const char **items = realloc(list->items, (list->count + 1) * sizeof *items);
+        if (!items) {
+            return refuse("out of memory");
+        }
+        text += strspn(text, " ");
+        list->items = items;
+        list->items[list->count++] = strsep(&text, ",");
+    }
+    return true;
+}
+
+static bool store_value(const flag *given, char *text, arguments *args)
+{
+    void *field = (char *)args + given->field;
+    switch (given->kind) {
+    case COUNT:
+        return read_count(given, text, field);
+    case SEED:
+        return read_whole_number(given, text, 0, UINT64_MAX, field);
+    case CHOICE:
+        return read_choice(given, text, field);
+    case BINDINGS:
+        return add_binding(given, text, field);
+    case NAMES:
+        return add_names(text, field);
+    default:
+        *(const char **)field = text;
+        return true;
+    }
+}
+
+/* Reads the flag at `*next`, and moves on to its value if that is a word of its own. */
+static bool read_flag(char ***next, arguments *args, bool *seen)
+{
+    char *value = **next;
+    const char *name = strsep(&value, "=");
+    const flag *given = find_flag(name);
+    if (!given) {
+        return refuse_unknown_flag(name);
+    }
+    seen[given - flags] = true;
+    if (given->kind == SWITCH) {
+        *(bool *)((char *)args + given->field) = true;
+        return !value || refuse("%s takes no value", name);
+    }
+    if (!value && (*next)[1] && strncmp((*next)[1], "--", 2) != 0) {
+        value = *++*next;
+    }
+    return value && *value ? store_value(given, value, args)
+                           : refuse("%s needs a value: %s", name, given->value);
+}
+
+/* A first word that is no command is a graph to run, unless there is no such file and it looks like
+ * one. */
+static bool read_first_word(const char *word, arguments *args)
+{
+    const char *names[MOST_NAMES];
+    for (size_t i = 0; i < command_count; i++) {
+        names[i] = commands[i]->name;
+        if (strcmp(word, names[i]) == 0) {
+            args->command = commands[i];
+            return true;
+        }
+    }
+    if (access(word, F_OK) != 0 && !strpbrk(word, "./")) {
+        const char *near = gx_suggest(word, names, command_count);
+        return near ? refuse("unknown command '%s'; did you mean '%s'?", word, near)
+                    : refuse("'%s' is neither a command nor a file; --help lists the commands",
+                             word);
+    }
+    args->command = &run_command;
+    args->graph = word;
+    return true;
+}
+
+static bool read_word(const char *word, arguments *args)
+{
+    if (!args->command && strcmp(word, "help") == 0) {
+        args->help = true;
+        return true;
+    }
+    if (!args->command) {
+        return read_first_word(word, args);
+    }
+    if (args->command == &topo_command) {
+        return refuse("topo takes no graph; to show a machine file, write --machine %s", word);
+    }
+    if (args->graph) {
+        return refuse("%s takes one graph, but was given '%s' and '%s'", args->command->name,
+                      args->graph, word);
+    }
+    args->graph = word;
+    return true;
+}
+
+static bool refuse_misplaced_flag(const flag *given, const command *used)
+{
+    char owners[80] = "";
+    for (size_t i = 0; i < command_count; i++) {
+        if (given->commands & commands[i]->bit) {
+            size_t used_bytes = strlen(owners);
+            snprintf(owners + used_bytes, sizeof owners - used_bytes, "%s%s",
+                     used_bytes ? ", " : "", commands[i]->name);
+        }
+    }
+    return refuse("%s is not a flag of %s, but of %s", given->name, used->name, owners);
+}
+
+static bool check_combination(const arguments *args, const bool *seen)
+{
+    for (size_t i = 0; i < flag_count; i++) {
+        if (seen[i] && !(flags[i].commands & args->command->bit)) {
+            return refuse_misplaced_flag(&flags[i], args->command);
+        }
+    }
+    if (!args->graph && args->command != &topo_command) {
+        return refuse("%s needs a graph file, as in: gpu-exec %s graphs/two-chains.yaml",
+                      args->command->name, args->command->name);
+    }
+    if (args->machine && args->cpu_devices) {
+        return refuse("--cpu-devices splits this machine's cores, so it cannot go with --machine");
+    }
+    if (args->json && args->yaml) {
+        return refuse("give --json or --yaml, not both");
+    }
+    if (args->command == &compare_command && !args->measure &&
+        (args->verify || args->steps || args->warmup)) {
+        return refuse(
+            "--verify, --steps and --warmup need --measure, since compare runs nothing without it");
+    }
+    return true;
+}
+
+bool parse_arguments(int argc, char **argv, arguments *args)
+{
+    bool seen[MOST_NAMES] = {false};
+    bool only_words = false;
+    for (char **next = argv + 1; next < argv + argc; next++) {
+        if (!only_words && strcmp(*next, "--") == 0) {
+            only_words = true;
+        } else if (!(!only_words && **next == '-' && (*next)[1] ? read_flag(&next, args, seen)
+                                                                : read_word(*next, args))) {
+            return false;
+        }
+    }
+    return args->help || args->version || !args->command || check_combination(args, seen);
+}
+
+void free_arguments(arguments *args)
+{
+    free(args->devices.items);
+    free(args->params.items);
+    free(args->inputs.items);
+}

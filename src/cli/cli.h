@@ -1,0 +1,130 @@
+/* The command line's own parts. It uses the public API and nothing else of the library. */
+#ifndef GX_CLI_CLI_H
+#define GX_CLI_CLI_H
+
+#include <gpu-exec/runtime.h>
+
+#include <stdbool.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+typedef struct {
+    gx_binding *items;
+    size_t count;
+} binding_list;
+
+typedef struct {
+    const char **items;
+    size_t count;
+} name_list;
+
+typedef struct command command;
+
+/* Everything that was typed. Strings point into argv. */
+typedef struct {
+    const command *command;
+    const char *graph;
+
+    const char *machine;
+    name_list devices;
+    unsigned cpu_devices;
+    unsigned backend; /* a gx_backend_choice */
+
+    binding_list params;
+    const char *policy;
+    const char *placement;
+    unsigned objective;
+    bool reassign;
+    bool tf32;
+
+    binding_list inputs;
+    uint64_t seed;
+    unsigned warmup;
+    unsigned steps;
+    bool measure;
+    bool verify;
+
+    const char *output;
+    const char *output_dir;
+    const char *trace;
+    bool json;
+    bool yaml;
+    bool help;
+    bool version;
+} arguments;
+
+/* What a command has made. The caller frees it all, however the command ends. */
+typedef struct {
+    gx_graph *graph;
+    gx_machine *machine;
+    gx_schedule *schedule;
+    gx_comparison *comparison;
+    gx_run *run;
+    gx_error *error;
+    char cache_directory[4096];
+} workspace;
+
+enum {
+    CHECK = 1,
+    TOPO = 2,
+    PLACE = 4,
+    RUN = 8,
+    COMPARE = 16
+};
+
+struct command {
+    const char *name;
+    unsigned bit;
+    const char *summary;
+    const char *examples;
+    gx_status (*run)(const arguments *args, workspace *work);
+};
+
+extern const command check_command, topo_command, place_command, run_command, compare_command;
+extern const command *const commands[];
+extern const size_t command_count;
+
+typedef enum {
+    SWITCH,
+    TEXT,
+    COUNT,
+    SEED,
+    CHOICE,
+    BINDINGS,
+    NAMES
+} flag_kind;
+
+typedef struct {
+    const char *name;
+    const char *value; /* as help shows it; for a CHOICE, the choices between bars */
+    size_t field;      /* its offset in `arguments` */
+    flag_kind kind;
+    unsigned commands;
+    const char *help;
+} flag;
+
+extern const flag flags[];
+extern const size_t flag_count;
+
+/* arguments.c. On bad usage it prints why and is false. It cuts up argv's strings. */
+bool parse_arguments(int argc, char **argv, arguments *args);
+void free_arguments(arguments *args);
+
+/* help.c; for the whole program if `about` is NULL. */
+void print_help(const command *about, FILE *stream);
+
+/* terminal.c: everything that goes to stderr. */
+void print_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void print_error(const gx_error *error);
+gx_progress_fn show_progress;
+void clear_progress(void);
+
+/* setup.c: from arguments to the library's objects and options. */
+gx_status load_graph(const arguments *args, workspace *work);
+gx_status load_machine(const arguments *args, workspace *work);
+gx_status make_schedule(const arguments *args, workspace *work);
+gx_place_options place_options(const arguments *args);
+gx_run_options run_options(const arguments *args, workspace *work);
+gx_format output_format(const arguments *args);
+
+#endif

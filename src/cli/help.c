@@ -1,0 +1,46 @@
+/* --help, from the tables of commands, flags and policies. */
+#include "cli/cli.h"
+
+static void print_overview(FILE *stream)
+{
+    fputs("gpu-exec decides where a graph should run, and runs it there.\n\n"
+          "Usage: gpu-exec COMMAND [GRAPH] [FLAGS]\n"
+          "       gpu-exec GRAPH [FLAGS]            the same as run\n\nCommands\n",
+          stream);
+    for (size_t i = 0; i < command_count; i++) {
+        fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    }
+    fputs(
+        "\nExamples\n"
+        "  gpu-exec graphs/two-chains.yaml\n"
+        "  gpu-exec compare graphs/two-chains.yaml --measure\n"
+        "  gpu-exec place graphs/two-heads.yaml --machine graphs/machines/titan-x-gtx-1080.yaml\n\n"
+        "gpu-exec COMMAND --help lists that command's flags; --version shows the version.\n"
+        "Exit status: 0 done, 1 failed or differs, 2 bad usage or input, 3 nothing fits.\n",
+        stream);
+}
+
+void print_help(const command *about, FILE *stream)
+{
+    if (!about) {
+        print_overview(stream);
+        return;
+    }
+    fprintf(stream, "Usage: gpu-exec %s %s[FLAGS]\n%s.\n\nFlags\n", about->name,
+            about == &topo_command ? "" : "GRAPH ", about->summary);
+    for (size_t i = 0; i < flag_count; i++) {
+        if (flags[i].commands & about->bit) {
+            char usage[64];
+            snprintf(usage, sizeof usage, "%s %s", flags[i].name,
+                     flags[i].value ? flags[i].value : "");
+            fprintf(stream, "  %-24s %s\n", usage, flags[i].help);
+        }
+    }
+    if (about->bit & (PLACE | RUN | COMPARE)) {
+        fputs("\nPolicies\n", stream);
+        for (size_t i = 0; gx_policy_name(i); i++) {
+            fprintf(stream, "  %-24s %s\n", gx_policy_name(i), gx_policy_summary(i));
+        }
+    }
+    fprintf(stream, "\nExamples\n%s", about->examples);
+}

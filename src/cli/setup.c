@@ -1,0 +1,98 @@
+/* From arguments to the library's objects and options. */
+#include "cli/cli.h"
+
+#include <stdlib.h>
+
+gx_format output_format(const arguments *args)
+{
+    return args->json ? GX_FORMAT_JSON : args->yaml ? GX_FORMAT_YAML : GX_FORMAT_TEXT;
+}
+
+gx_status load_graph(const arguments *args, workspace *work)
+{
+    gx_graph_options options = {
+        .size = sizeof options,
+        .params = args->params.items,
+        .param_count = args->params.count,
+        .placement_path = args->placement,
+        .inputs = args->inputs.items,
+        .input_count = args->inputs.count,
+    };
+    show_progress(NULL, "reading the graph", 0, 1);
+    return gx_graph_load(args->graph, &options, &work->graph, &work->error);
+}
+
+gx_status load_machine(const arguments *args, workspace *work)
+{
+    gx_discover_options options = {
+        .size = sizeof options,
+        .graph = work->graph,
+        .cpu_devices = args->cpu_devices,
+        .backend = (gx_backend_choice)args->backend,
+    };
+    show_progress(NULL, "looking at the machine", 0, 1);
+    gx_status status = args->machine ? gx_machine_load(args->machine, &work->machine, &work->error)
+                                     : gx_machine_discover(&options, &work->machine, &work->error);
+    for (size_t i = 0; status == GX_OK && gx_machine_note(work->machine, i); i++) {
+        print_message("note: %s", gx_machine_note(work->machine, i));
+    }
+    return status;
+}
+
+gx_place_options place_options(const arguments *args)
+{
+    return (gx_place_options){
+        .size = sizeof(gx_place_options),
+        .policy = args->policy,
+        .devices = args->devices.items,
+        .device_count = args->devices.count,
+        .progress = show_progress,
+        .reassign = args->reassign,
+        .tf32 = args->tf32,
+    };
+}
+
+gx_status make_schedule(const arguments *args, workspace *work)
+{
+    gx_place_options options = place_options(args);
+    gx_status status = load_graph(args, work);
+    if (status == GX_OK) {
+        status = load_machine(args, work);
+    }
+    if (status == GX_OK) {
+        show_progress(NULL, "placing", 0, 1);
+        status = gx_place(work->graph, work->machine, &options, &work->schedule, &work->error);
+    }
+    return status;
+}
+
+/* By the XDG rules; NULL where there is no home. */
+static const char *cache_directory(workspace *work)
+{
+    const char *caches = getenv("XDG_CACHE_HOME");
+    bool stated = caches && *caches == '/';
+    const char *base = stated ? caches : getenv("HOME");
+    if (!base || !*base) {
+        return NULL;
+    }
+    snprintf(work->cache_directory, sizeof work->cache_directory, "%s%s/gpu-exec", base,
+             stated ? "" : "/.cache");
+    return work->cache_directory;
+}
+
+gx_run_options run_options(const arguments *args, workspace *work)
+{
+    return (gx_run_options){
+        .size = sizeof(gx_run_options),
+        .inputs = args->inputs.items,
+        .input_count = args->inputs.count,
+        .seed = args->seed,
+        .cache_directory = cache_directory(work),
+        .progress = show_progress,
+        .warmup = args->warmup,
+        .steps = args->steps,
+        .backend = (gx_backend_choice)args->backend,
+        .verify = args->verify,
+        .trace = args->trace != NULL,
+    };
+}

@@ -1,0 +1,67 @@
+/* Errors, notes and progress, which all go to stderr. */
+#include "cli/cli.h"
+
+#include <stdarg.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define ERASE_LINE "\r\033[K"
+
+/* The progress line that is on the terminal, if any. */
+static char shown_task[120];
+static double shown_at_s;
+
+void clear_progress(void)
+{
+    if (*shown_task) {
+        fputs(ERASE_LINE, stderr);
+        *shown_task = '\0';
+    }
+}
+
+void show_progress(void *context, const char *task, unsigned done, unsigned total)
+{
+    const double redraw_s = 0.1;
+    (void)context;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    double now_s = (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    if ((strcmp(task, shown_task) == 0 && now_s - shown_at_s < redraw_s) ||
+        !isatty(STDERR_FILENO)) {
+        return;
+    }
+    snprintf(shown_task, sizeof shown_task, "%s", task);
+    shown_at_s = now_s;
+    if (total > 1) {
+        fprintf(stderr, ERASE_LINE "%s, %u of %u", task, done + 1, total);
+    } else {
+        fprintf(stderr, ERASE_LINE "%s", task);
+    }
+}
+
+/* A message may hold what the user typed, so control characters are spelt out. */
+void print_message(const char *format, ...)
+{
+    char message[10000];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(message, sizeof message, format, values);
+    va_end(values);
+    clear_progress();
+    for (const unsigned char *next = (const unsigned char *)message; *next; next++) {
+        bool is_control = *next < ' ' || *next == 0x7F || (*next == 0xC2 && next[1] < 0xA0);
+        fprintf(stderr, is_control ? "\\x%02x" : "%c", *next);
+    }
+    fputc('\n', stderr);
+}
+
+void print_error(const gx_error *error)
+{
+    if (gx_error_file(error)) {
+        print_message("%s:%u:%u: %s", gx_error_file(error), gx_error_line(error),
+                      gx_error_column(error), gx_error_message(error));
+    } else {
+        print_message("gpu-exec: %s", gx_error_message(error));
+    }
+}

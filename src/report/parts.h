@@ -1,0 +1,34 @@
+/* Pieces that several reports share. */
+#ifndef GX_REPORT_PARTS_H
+#define GX_REPORT_PARTS_H
+
+#include "plan/results.h"
+#include "report/json.h"
+
+/* For a format that this kind of result does not have. */
+gx_status gx_report_refuse_format(const char *what, gx_error **error);
+
+/* "two-chains (n=768)", or NULL when memory runs out. */
+const char *gx_report_graph_title(gx_arena *arena, const gx_graph *graph);
+
+/* The first line of a report on a graph and a machine; `detail` follows it. */
+gx_status gx_report_heading(const gx_graph *graph, const gx_machine *machine, const char *detail,
+                            FILE *stream);
+
+json_t *gx_json_shape(const gx_tensor_type *type);
+
+/* The members `backend` and `stand_ins` if anything ran, and `notes`. */
+void gx_json_venue(gx_json_writer *writer, const gx_machine *machine, const gx_venue *venue);
+
+/* A line that says what the measured times were measured on. */
+void gx_report_venue(const gx_machine *machine, const gx_venue *venue, FILE *stream);
+
+/* From schedule.c: every member of `place`'s JSON, and parts of its text. */
+void gx_json_schedule(gx_json_writer *writer, const gx_schedule *schedule);
+gx_status gx_report_schedule_heading(const gx_schedule *schedule, FILE *stream);
+gx_status gx_report_devices(const gx_schedule *schedule, FILE *stream);
+
+/* From placement_yaml.c. */
+void gx_report_placement(const gx_schedule *schedule, FILE *stream);
+
+#endif

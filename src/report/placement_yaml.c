@@ -1,0 +1,72 @@
+/* A schedule as a placement file, which reads back to the same plan. */
+#include "base/file.h"
+#include "report/parts.h"
+#include "report/yaml.h"
+
+#include <string.h>
+
+/* YAML allows an ordinary key only 1024 characters, and escapes can make each of a name's bytes
+ * six. */
+static void write_key(FILE *stream, const char *name)
+{
+    enum {
+        MOST_PLAIN_BYTES = 160
+    };
+    bool is_long = strlen(name) > MOST_PLAIN_BYTES;
+    fputs(is_long ? "  ? " : "  ", stream);
+    gx_yaml_write_text(stream, name);
+    fputs(is_long ? "\n  :" : ":", stream);
+}
+
+static void write_order(const gx_schedule *schedule, uint32_t device, FILE *stream)
+{
+    const gx_graph *graph = schedule->plan->graph;
+    write_key(stream, schedule->plan->machine->devices.items[device].name);
+    for (uint32_t i = 0; i < graph->compute_count; i++) {
+        uint32_t id = schedule->placement.order[i];
+        if (schedule->placement.devices[id] == device) {
+            fputs("\n    - ", stream);
+            gx_yaml_write_text(stream, graph->nodes.items[id].name);
+        }
+    }
+    fputc('\n', stream);
+}
+
+void gx_report_placement(const gx_schedule *schedule, FILE *stream)
+{
+    const gx_plan *plan = schedule->plan;
+    const char *if_empty = plan->graph->compute_count ? "" : " {}";
+    fprintf(stream,
+            "# Chosen by the %s policy. To move a node, change its line under 'placement'.\n",
+            schedule->policy);
+    fprintf(stream, "version: 1\noptions: {objective: latency, tf32: %s}\n",
+            schedule->tf32 ? "true" : "false");
+    fprintf(stream, "placement:%s\n", if_empty);
+    for (uint32_t id = 0; id < plan->graph->nodes.count; id++) {
+        if (schedule->placement.devices[id] != GX_NONE) {
+            write_key(stream, plan->graph->nodes.items[id].name);
+            fputc(' ', stream);
+            gx_yaml_write_text(stream, gx_schedule_device(schedule, id));
+            fputc('\n', stream);
+        }
+    }
+    fprintf(stream, "order:%s\n", if_empty);
+    gx_plan_totals totals = gx_plan_count(plan);
+    for (uint32_t device = 0; device < plan->machine->devices.count; device++) {
+        if (totals.op_counts[device]) {
+            write_order(schedule, device, stream);
+        }
+    }
+}
+
+static gx_status write_file(FILE *stream, const void *schedule, gx_error **error)
+{
+    (void)error;
+    gx_report_placement(schedule, stream);
+    return GX_OK;
+}
+
+gx_status gx_schedule_save(const gx_schedule *schedule, const char *path, gx_error **error)
+{
+    return gx_file_write(path, write_file, schedule, error);
+}

@@ -1,0 +1,232 @@
+/* What `place` shows. */
+#include "base/heap.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "report/parts.h"
+#include "report/text.h"
+
+#include <string.h>
+
+enum {
+    MOST_STEP_ROWS = 40
+};
+
+static const char *const limit_keys[GX_LIMIT_COUNT] = {"compute", "memory_bandwidth", "launch",
+                                                       "link"};
+static const char *const limit_words[GX_LIMIT_COUNT] = {"compute", "memory bandwidth",
+                                                        "launch costs", "copies"};
+
+static const char *device_name(const gx_plan *plan, uint32_t device)
+{
+    return plan->machine->devices.items[device].name;
+}
+
+static json_t *route_json(const gx_machine *machine, gx_queue ends)
+{
+    const gx_route *route = gx_machine_route(machine, ends.from, ends.to);
+    json_t *names =
+        gx_json_append(json_array(), gx_json_text(gx_machine_vertex_name(machine, ends.from)));
+    for (uint32_t i = 0; i < route->link_count; i++) {
+        names = gx_json_append(names, gx_json_text(gx_machine_vertex_name(
+                                          machine, machine->links.items[route->links[i]].to)));
+    }
+    return names;
+}
+
+static json_t *step_json(const gx_schedule *schedule, uint32_t id)
+{
+    const gx_plan *plan = schedule->plan;
+    const gx_step *step = &plan->steps.items[id];
+    gx_queue ends = gx_step_ends(plan, step);
+    json_int_t start_ns = schedule->predicted.spans[id].start_ns;
+    json_int_t end_ns = schedule->predicted.spans[id].end_ns;
+    if (step->kind == GX_STEP_OP) {
+        return json_pack("{ss s[s] ss sI sI}", "kind", "op", "nodes", gx_step_name(plan, step),
+                         "device", device_name(plan, ends.from), "start_ns", start_ns, "end_ns",
+                         end_ns);
+    }
+    return json_pack("{ss ss ss ss so sI sI sI}", "kind", "transfer", "value",
+                     gx_step_name(plan, step), "from", device_name(plan, ends.from), "to",
+                     device_name(plan, ends.to), "route", route_json(plan->machine, ends), "bytes",
+                     (json_int_t)plan->buffers.items[step->first_write].bytes, "start_ns", start_ns,
+                     "end_ns", end_ns);
+}
+
+void gx_json_schedule(gx_json_writer *writer, const gx_schedule *schedule)
+{
+    const gx_plan *plan = schedule->plan;
+    json_t *placement = json_object();
+    for (uint32_t id = 0; id < plan->graph->nodes.count; id++) {
+        if (schedule->placement.devices[id] != GX_NONE) {
+            placement = gx_json_set(placement, plan->graph->nodes.items[id].name,
+                                    gx_json_text(gx_schedule_device(schedule, id)));
+        }
+    }
+    json_t *peaks = json_object();
+    for (uint32_t device = 0; device < plan->machine->devices.count; device++) {
+        peaks = gx_json_set(peaks, device_name(plan, device),
+                            json_integer(gx_plan_peak_bytes(plan, device)));
+    }
+    gx_json_member(writer, "version", json_integer(1));
+    gx_json_member(writer, "policy", json_string(schedule->policy));
+    gx_json_member(writer, "objective", json_string("latency"));
+    gx_json_member(writer, "predicted_ns", json_integer(schedule->predicted.total_ns));
+    gx_json_member(writer, "lower_bound_ns", json_integer(schedule->lower_bound_ns));
+    gx_json_member(writer, "limited_by", json_string(limit_keys[schedule->limited_by]));
+    gx_json_member(writer, "placement", placement);
+    gx_json_member(writer, "peak_bytes", peaks);
+    gx_json_member(writer, "assumptions", gx_json_texts(&schedule->assumptions));
+    gx_json_begin_list(writer, "steps");
+    for (uint32_t id = 0; id < plan->steps.count; id++) {
+        gx_json_item(writer, step_json(schedule, id));
+    }
+    gx_json_end_list(writer);
+}
+
+static gx_status write_json(const gx_schedule *schedule, FILE *stream)
+{
+    gx_json_writer writer = gx_json_begin(stream);
+    gx_json_schedule(&writer, schedule);
+    gx_json_venue(&writer, schedule->plan->machine, &(gx_venue){0});
+    return gx_json_end(&writer);
+}
+
+gx_status gx_report_schedule_heading(const gx_schedule *schedule, FILE *stream)
+{
+    uint32_t by_hand = 0;
+    const gx_graph *graph = schedule->plan->graph;
+    for (uint32_t id = 0; id < graph->nodes.count; id++) {
+        by_hand += schedule->placement.reasons[id] == GX_REASON_HAND;
+    }
+    char detail[120];
+    if (by_hand == 0) {
+        snprintf(detail, sizeof detail, ", placed by %s", schedule->policy);
+    } else if (by_hand == graph->compute_count) {
+        snprintf(detail, sizeof detail, ", placed by hand");
+    } else {
+        snprintf(detail, sizeof detail, ", with %u op%s placed by hand and %u by %s", by_hand,
+                 gx_plural(by_hand), graph->compute_count - by_hand,
+                 strcmp(schedule->policy, "manual") == 0 ? "first" : schedule->policy);
+    }
+    return gx_report_heading(graph, schedule->plan->machine, detail, stream);
+}
+
+gx_status gx_report_devices(const gx_schedule *schedule, FILE *stream)
+{
+    const gx_plan *plan = schedule->plan;
+    gx_plan_totals totals = gx_plan_count(plan);
+    double busy_ns[GX_MAX_DEVICES] = {0};
+    for (uint32_t id = 0; id < plan->steps.count; id++) {
+        if (plan->steps.items[id].kind == GX_STEP_OP) {
+            gx_span span = schedule->predicted.spans[id];
+            busy_ns[gx_step_ends(plan, &plan->steps.items[id]).from] +=
+                (double)(span.end_ns - span.start_ns);
+        }
+    }
+    gx_table table = gx_table_begin("llrrrr");
+    gx_table_row(&table, (const char *[]){"Device", "Model", "Ops", "Busy (predicted)",
+                                          "Peak memory", "Of"});
+    for (uint32_t id = 0; id < plan->machine->devices.count; id++) {
+        const gx_device *device = &plan->machine->devices.items[id];
+        gx_table_cell(&table, "%s", device->name);
+        gx_table_cell(&table, "%s", device->model ? device->model : "");
+        gx_table_cell(&table, "%u", totals.op_counts[id]);
+        gx_table_cell(&table, "%.0f%%",
+                      busy_ns[id] > 0 ? 100 * busy_ns[id] / (double)schedule->predicted.total_ns
+                                      : 0);
+        gx_table_cell(&table, "%s", gx_show_bytes(gx_plan_peak_bytes(plan, id)).text);
+        gx_table_cell(&table, "%s",
+                      device->memory_bytes == GX_UNLIMITED_BYTES
+                          ? ""
+                          : gx_show_bytes(device->memory_bytes).text);
+    }
+    fputc('\n', stream);
+    GX_TRY(gx_table_finish(&table, stream));
+    if (totals.transfer_count) {
+        gx_print_line(stream, "Each step makes %u %s, of %s in all.", totals.transfer_count,
+                      totals.transfer_count == 1 ? "copy" : "copies",
+                      gx_show_bytes(totals.transferred_bytes).text);
+    }
+    return GX_OK;
+}
+
+static void add_step_row(gx_table *table, const gx_schedule *schedule, uint32_t id)
+{
+    static const char *const reasons[] = {
+        [GX_REASON_POLICY] = "",
+        [GX_REASON_HAND] = "by hand",
+        [GX_REASON_ONLY_DEVICE] = "can run only there",
+        [GX_REASON_GROUP] = "with its group",
+        [GX_REASON_FALLBACK] = "nearest that can run it",
+    };
+    const gx_plan *plan = schedule->plan;
+    const gx_step *step = &plan->steps.items[id];
+    gx_queue ends = gx_step_ends(plan, step);
+    gx_span span = schedule->predicted.spans[id];
+    gx_table_cell(table, "%s", gx_show_ns(span.start_ns).text);
+    gx_table_cell(table, "%s", gx_show_ns(span.end_ns - span.start_ns).text);
+    if (step->kind == GX_STEP_OP) {
+        gx_table_cell(table, "%s", device_name(plan, ends.from));
+        gx_table_cell(table, "%s", gx_step_name(plan, step));
+        gx_table_cell(table, "%s", reasons[schedule->placement.reasons[step->node]]);
+        return;
+    }
+    gx_table_cell(table, "%s > %s", device_name(plan, ends.from), device_name(plan, ends.to));
+    gx_table_cell(table, "copy of %s", gx_step_name(plan, step));
+    gx_table_cell(table, "%s, %s", gx_show_bytes(plan->buffers.items[step->first_write].bytes).text,
+                  gx_path_kind_name(gx_machine_route(plan->machine, ends.from, ends.to)->kind));
+}
+
+static gx_status write_steps(const gx_schedule *schedule, gx_arena *scratch, FILE *stream)
+{
+    uint32_t count = schedule->plan->steps.count;
+    gx_heap_entry *by_start;
+    GX_ALLOC(scratch, by_start, count);
+    for (uint32_t id = 0; id < count; id++) {
+        by_start[id] = (gx_heap_entry){schedule->predicted.spans[id].start_ns, id};
+    }
+    gx_heap_sort(by_start, count);
+    fputs("\nPredicted timeline\n", stream);
+    gx_table table = gx_table_begin("rrlll");
+    gx_table_row(&table, (const char *[]){"Start", "Takes", "Where", "What", ""});
+    for (uint32_t i = 0; i < count && i < MOST_STEP_ROWS; i++) {
+        add_step_row(&table, schedule, by_start[i].id);
+    }
+    GX_TRY(gx_table_finish(&table, stream));
+    if (count > MOST_STEP_ROWS) {
+        gx_print_line(stream, "... and %u more, which --json and --trace show.",
+                      count - MOST_STEP_ROWS);
+    }
+    return GX_OK;
+}
+
+static gx_status write_text(const gx_schedule *schedule, gx_arena *scratch, FILE *stream)
+{
+    const char *devices;
+    GX_KEEP(devices, gx_plan_device_names(scratch, schedule->plan));
+    GX_TRY(gx_report_schedule_heading(schedule, stream));
+    gx_print_line(stream,
+                  "A step is predicted to take %s on %s, limited by %s; the lower bound is %s.",
+                  gx_show_ns(schedule->predicted.total_ns).text, devices,
+                  limit_words[schedule->limited_by], gx_show_ns(schedule->lower_bound_ns).text);
+    GX_TRY(gx_report_devices(schedule, stream));
+    GX_TRY(schedule->plan->steps.count ? write_steps(schedule, scratch, stream) : GX_OK);
+    gx_print_sentences(stream, "Assumptions", &schedule->assumptions);
+    return GX_OK;
+}
+
+gx_status gx_schedule_write(const gx_schedule *schedule, gx_format format, FILE *stream,
+                            gx_error **error)
+{
+    gx_status status = GX_OK;
+    if (format == GX_FORMAT_YAML) {
+        gx_report_placement(schedule, stream);
+    } else if (format == GX_FORMAT_JSON) {
+        status = write_json(schedule, stream);
+    } else {
+        gx_arena *scratch = gx_arena_new();
+        status = write_text(schedule, scratch, stream);
+        gx_arena_free(scratch);
+    }
+    return gx_report_finish(stream, status, error);
+}
