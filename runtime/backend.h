@@ -112,6 +112,11 @@ typedef struct {
                          gx_kernel **kernel, gx_error **error);
     void (*destroy_kernel)(gx_kernel *kernel);
 
+    /* Once all the device's kernels are prepared, tells one of a set of addresses that it will be
+     * launched on, so that what depends on them is not made during a step. NULL if nothing ever
+     * does. */
+    gx_status (*bind)(gx_kernel *kernel, const void *const *inputs, void *output, gx_error **error);
+
     /* `stream` is NULL for a back end without streams. A copy's stream is on its source, unless
      * that is the host. */
     gx_status (*launch)(gx_kernel *kernel, gx_stream *stream, const void *const *inputs,

@@ -129,6 +129,17 @@ static gx_status find_operands(gx_session *session, const gx_step *step, gx_task
     return GX_OK;
 }
 
+static gx_status blame_kernel(const gx_session *session, const gx_step *step, gx_status status,
+                              gx_error **error)
+{
+    if (status != GX_OK) {
+        const gx_node *node = &session->plan->graph->nodes.items[step->node];
+        gx_error_prepend(error, "cannot prepare %s '%s': ", node->op->name, node->name);
+        gx_error_set_node(error, node->name);
+    }
+    return gx_session_blame(session, gx_step_ends(session->plan, step).from, status, error);
+}
+
 static gx_status prepare_kernel(gx_session *session, const gx_step *step, gx_task *task,
                                 gx_error **error)
 {
@@ -147,14 +158,26 @@ static gx_status prepare_kernel(gx_session *session, const gx_step *step, gx_tas
     }
     *request =
         (gx_kernel_request){node->op->name, node->params, inputs, node->input_count, *result->type};
-    uint32_t id = gx_step_ends(session->plan, step).from;
-    const gx_session_device *device = &session->devices[id];
-    gx_status status = device->backend->prepare(device->handle, request, &task->kernel, error);
-    if (status != GX_OK) {
-        gx_error_prepend(error, "cannot prepare %s '%s': ", node->op->name, node->name);
-        gx_error_set_node(error, node->name);
+    const gx_session_device *device = &session->devices[gx_step_ends(session->plan, step).from];
+    return blame_kernel(session, step,
+                        device->backend->prepare(device->handle, request, &task->kernel, error),
+                        error);
+}
+
+static gx_status bind_kernels(const gx_session *session, gx_error **error)
+{
+    const gx_plan *plan = session->plan;
+    for (uint32_t id = 0; id < plan->steps.count; id++) {
+        const gx_step *step = &plan->steps.items[id];
+        const gx_task *task = &session->tasks[id];
+        const gx_backend *backend = session->devices[gx_step_ends(plan, step).from].backend;
+        for (size_t slot = 0; task->kernel && backend->bind && slot < plan->in_flight; slot++) {
+            gx_status status = backend->bind(task->kernel, task->inputs + slot * step->read_count,
+                                             task->outputs[slot], error);
+            GX_TRY(blame_kernel(session, step, status, error));
+        }
     }
-    return gx_session_blame(session, id, status, error);
+    return GX_OK;
 }
 
 static gx_status set_up(gx_session *session, const gx_session_options *options, gx_error **error)
@@ -177,6 +200,7 @@ static gx_status set_up(gx_session *session, const gx_session_options *options, 
         GX_TRY(step->kind == GX_STEP_OP ? prepare_kernel(session, step, &session->tasks[id], error)
                                         : GX_OK);
     }
+    GX_TRY(bind_kernels(session, error));
     GX_TRY(gx_lanes_build(session, options->traceable, error));
     return gx_executor_start(session, error);
 }

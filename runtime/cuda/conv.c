@@ -32,11 +32,17 @@ typedef struct {
     const void *workspace;
 } addresses;
 
+/* What tells cuDNN of one set of addresses. It cannot be changed once it is made. */
 typedef struct {
+    addresses packed;
+    gx_descriptor descriptor;
+} variant_pack;
+
+typedef struct {
+    const gx_backend_device *device;
     gx_descriptors pool;
     gx_cudnn_plan plan;
-    gx_descriptor pack; /* tells cuDNN of `packed`; NULL before the first launch */
-    addresses packed;
+    GX_VECTOR(variant_pack) packs; /* their descriptors are in the pool */
 } convolution;
 
 /* A line becomes an image of one row. */
@@ -152,40 +158,33 @@ static gx_status make_plan(gx_backend_device *device, const problem *shape, conv
     return gx_cudnn_choose_plan(device, &job->pool, graph, &job->plan, error);
 }
 
-static void drop_pack(convolution *job)
+static gx_status find_or_make_pack(convolution *job, const gx_buffers *buffers, gx_descriptor *pack,
+                                   gx_error **error)
 {
-    if (job->pack) {
-        cudnnBackendDestroyDescriptor(job->pack);
-        job->pack = NULL;
+    const addresses wanted = {{buffers->inputs[0], buffers->inputs[1], buffers->output},
+                              job->device->workspace};
+    for (uint32_t i = 0; i < job->packs.count; i++) {
+        if (memcmp(&job->packs.items[i].packed, &wanted, sizeof wanted) == 0) {
+            *pack = job->packs.items[i].descriptor;
+            return GX_OK;
+        }
     }
-}
-
-/* A pack cannot be changed once it is finished, and addresses are known only at a launch. So the
- * last one is kept, and a new one is made only when the addresses differ. */
-static gx_status update_pack(convolution *job, const addresses *wanted, gx_error **error)
-{
-    if (job->pack && memcmp(&job->packed, wanted, sizeof *wanted) == 0) {
-        return GX_OK;
-    }
-    drop_pack(job);
-    job->packed = *wanted;
     const gx_attribute attributes[] = {
-        {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, TENSOR_COUNT,
-         job->packed.tensors},
+        {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, TENSOR_COUNT, wanted.tensors},
         {CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, TENSOR_COUNT, tensor_ids},
-        {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1, &job->packed.workspace},
+        {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1, &wanted.workspace},
         {0},
     };
+    GX_TRY(gx_descriptors_add(&job->pool, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, attributes, pack,
+                              error));
+    GX_PUSH(job->pool.arena, job->packs, (variant_pack){wanted, *pack});
+    return GX_OK;
+}
+
+static gx_status bind(void *state, const gx_buffers *buffers, gx_error **error)
+{
     gx_descriptor pack;
-    GX_TRY(GX_CUDNN(error, cudnnBackendCreateDescriptor, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR,
-                    &pack));
-    job->pack = pack;
-    gx_status status =
-        gx_cudnn_check(gx_descriptor_finish(pack, attributes), "cudnnBackendFinalize", error);
-    if (status != GX_OK) {
-        drop_pack(job);
-    }
-    return status;
+    return find_or_make_pack(state, buffers, &pack, error);
 }
 
 static gx_status issue(void *state, const gx_stream *stream, const gx_buffers *buffers,
@@ -196,17 +195,15 @@ static gx_status issue(void *state, const gx_stream *stream, const gx_buffers *b
     if (job->plan.workspace_bytes > device->workspace_bytes) {
         return gx_fail(error, GX_FAILED, "the workspace was lost when the GPU ran out of memory");
     }
-    const addresses wanted = {{buffers->inputs[0], buffers->inputs[1], buffers->output},
-                              device->workspace};
-    GX_TRY(update_pack(job, &wanted, error));
+    gx_descriptor pack;
+    GX_TRY(find_or_make_pack(job, buffers, &pack, error));
     GX_TRY(GX_CUDNN(error, cudnnSetStream, device->cudnn, stream->handle));
-    return GX_CUDNN(error, cudnnBackendExecute, device->cudnn, job->plan.descriptor, job->pack);
+    return GX_CUDNN(error, cudnnBackendExecute, device->cudnn, job->plan.descriptor, pack);
 }
 
 static void release(void *state)
 {
     convolution *job = state;
-    drop_pack(job);
     gx_descriptors_keep(&job->pool, 0);
 }
 
@@ -216,9 +213,10 @@ static gx_status add_convolution(gx_kernel *kernel, const gx_kernel_request *req
     gx_backend_device *device = kernel->device;
     convolution *job;
     GX_ALLOC(kernel->arena, job, 1);
+    job->device = device;
     job->pool.arena = kernel->arena;
     GX_PUSH(kernel->arena, kernel->calls,
-            (gx_cuda_call){.issue = issue, .release = release, .state = job});
+            (gx_cuda_call){.issue = issue, .bind = bind, .release = release, .state = job});
     problem shape = problem_of(request);
     GX_TRY(make_plan(device, &shape, job, error));
     if (!job->plan.descriptor) {

@@ -37,17 +37,35 @@ void gx_cuda_destroy_kernel(gx_kernel *kernel)
     gx_arena_free(kernel->arena);
 }
 
+static gx_buffers buffers_of(const gx_kernel *kernel, const gx_cuda_call *call,
+                             const void *const *inputs, void *output)
+{
+    gx_buffers buffers = {.output = (char *)output + call->operands.output_offset_bytes};
+    for (uint32_t slot = 0; slot < GX_KERNEL_INPUTS; slot++) {
+        uint32_t input = call->operands.first_input + slot;
+        buffers.inputs[slot] = input < kernel->input_count ? inputs[input] : NULL;
+    }
+    return buffers;
+}
+
+gx_status gx_cuda_bind(gx_kernel *kernel, const void *const *inputs, void *output, gx_error **error)
+{
+    GX_TRY(gx_cuda_select(kernel->device, error));
+    for (uint32_t i = 0; i < kernel->calls.count; i++) {
+        const gx_cuda_call *call = &kernel->calls.items[i];
+        gx_buffers buffers = buffers_of(kernel, call, inputs, output);
+        GX_TRY(call->bind ? call->bind(call->state, &buffers, error) : GX_OK);
+    }
+    return GX_OK;
+}
+
 gx_status gx_cuda_launch(gx_kernel *kernel, gx_stream *stream, const void *const *inputs,
                          void *output, gx_error **error)
 {
     GX_TRY(gx_cuda_select(kernel->device, error));
     for (uint32_t i = 0; i < kernel->calls.count; i++) {
         const gx_cuda_call *call = &kernel->calls.items[i];
-        gx_buffers buffers = {.output = (char *)output + call->operands.output_offset_bytes};
-        for (uint32_t slot = 0; slot < GX_KERNEL_INPUTS; slot++) {
-            uint32_t input = call->operands.first_input + slot;
-            buffers.inputs[slot] = input < kernel->input_count ? inputs[input] : NULL;
-        }
+        gx_buffers buffers = buffers_of(kernel, call, inputs, output);
         GX_TRY(call->issue(call->state, stream, &buffers, error));
     }
     return GX_OK;

@@ -15,6 +15,8 @@ typedef struct {
     /* The stream's device is current. */
     gx_status (*issue)(void *state, const gx_stream *stream, const gx_buffers *buffers,
                        gx_error **error);
+    /* Makes whatever `issue` would need for those buffers; NULL if it needs nothing. */
+    gx_status (*bind)(void *state, const gx_buffers *buffers, gx_error **error);
     void (*release)(void *state); /* NULL if the state is only memory */
     void *state;                  /* in the kernel's arena */
     gx_cuda_operands operands;
@@ -36,6 +38,8 @@ gx_status gx_cuda_create_kernel(gx_backend_device *device, gx_cuda_preparer *pre
                                 const gx_kernel_request *request, gx_kernel **kernel,
                                 gx_error **error);
 void gx_cuda_destroy_kernel(gx_kernel *kernel);
+gx_status gx_cuda_bind(gx_kernel *kernel, const void *const *inputs, void *output,
+                       gx_error **error);
 gx_status gx_cuda_launch(gx_kernel *kernel, gx_stream *stream, const void *const *inputs,
                          void *output, gx_error **error);
 

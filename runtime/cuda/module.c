@@ -74,6 +74,7 @@ static const gx_backend backend = {
     .has_kernel = has_kernel,
     .prepare = prepare,
     .destroy_kernel = gx_cuda_destroy_kernel,
+    .bind = gx_cuda_bind,
     .launch = gx_cuda_launch,
     .copy = gx_cuda_copy,
     .streams = &gx_cuda_streams,
