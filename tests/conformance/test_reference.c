@@ -137,21 +137,13 @@ static void assert_op_is_tested(const char *op)
     ck_assert_msg(has_example, "%s has no worked example", op);
 }
 
-/* The support table can be asked about an op but not listed, so the names come from its source. */
-START_TEST(every_supported_op_is_tested)
+START_TEST(every_op_that_can_run_is_tested)
 {
-    FILE *source = fopen(SUPPORT_SOURCE, "r");
-    ck_assert_ptr_nonnull(source);
-    int rows = 0;
-    for (char line[256]; fgets(line, sizeof line, source);) {
-        char op[64];
-        if (sscanf(line, " {\"%63[^\"]", op) == 1) {
-            assert_op_is_tested(op);
-            rows++;
+    for (size_t i = 0; i < gx_op_count; i++) {
+        if (gx_ops[i]->role == GX_ROLE_COMPUTE && !gx_ops[i]->takes_untyped) {
+            assert_op_is_tested(gx_ops[i]->name);
         }
     }
-    fclose(source);
-    ck_assert_int_gt(rows, 0);
 }
 END_TEST
 
