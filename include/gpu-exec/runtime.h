@@ -24,6 +24,7 @@ typedef struct {
     unsigned cpu_devices;
 
     gx_backend_choice backend;
+    int reassign; /* the graph's hand placement is set aside, and needs no stand-ins */
 } gx_discover_options;
 
 /* Describes the machine that this process runs on. A GPU that is there but cannot be used is an

@@ -29,6 +29,7 @@ gx_status load_machine(const arguments *args, workspace *work)
         .graph = work->graph,
         .cpu_devices = args->cpu_devices,
         .backend = (gx_backend_choice)args->backend,
+        .reassign = args->reassign && args->command != &compare_command,
     };
     show_progress(NULL, "looking at the machine", 0, 1);
     gx_status status = args->machine ? gx_machine_load(args->machine, &work->machine, &work->error)

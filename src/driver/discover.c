@@ -25,12 +25,12 @@ static void add_demand(demand *total, const char *spelling)
     }
 }
 
-static demand demand_of(const gx_graph *graph)
+static demand demand_of(const gx_graph *graph, bool by_hand)
 {
     demand total = {0, 0};
     for (uint32_t id = 0; graph && id < graph->nodes.count; id++) {
         const gx_constraints *said = &graph->nodes.items[id].constraints;
-        add_demand(&total, said->device.text);
+        add_demand(&total, by_hand ? said->device.text : NULL);
         add_demand(&total, said->only_on_count ? said->only_on[0].text : NULL);
     }
     return total;
@@ -116,7 +116,7 @@ static gx_status discover(const gx_discover_options *options, gx_machine **machi
     if (options->cpu_devices > GX_MAX_DEVICES) {
         return gx_fail(error, GX_INVALID, "--cpu-devices can be at most %d", GX_MAX_DEVICES);
     }
-    demand wanted = demand_of(options->graph);
+    demand wanted = demand_of(options->graph, !options->reassign);
     gx_discovery request = {.cpu_devices = options->cpu_devices,
                             .least_cpu_devices = wanted.devices};
     uint32_t on_bus;
