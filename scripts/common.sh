@@ -97,7 +97,7 @@ install_with_apt() {
             "As root, run: apt-get update && apt-get install $*"
     fi
     # One broken source fails the update, though the others may have all that is needed.
-    "${apt[@]}" update >&2 </dev/null || say "apt-get update failed; trying to install all the same."
+    "${apt[@]}" update >&2 </dev/null || say "apt-get update failed; trying to install anyway."
     "${apt[@]}" install --yes --no-install-recommends "$@" >&2 </dev/null ||
         fail "apt-get could not install: $*"
 }
