@@ -1,0 +1,63 @@
+"""Failures planned in the CUDA double: each is blamed on its device and node, and none hangs."""
+
+import unittest
+
+from support import ONE_STEP, CommandTest, double, node
+
+DEVICES = {"first": "gpu0", "second": "gpu1", "third": "gpu0", "last": "gpu1"}
+
+
+class Failures(CommandTest):
+    def relay(self):
+        """Each node waits for the one before, so the Nth kernel is known whatever the timing."""
+        graph = self.graph(
+            node("x", "input", shape=[4, 4]),
+            node("first", "matmul", "x", "x", device="gpu0"),
+            node("second", "relu", "first", device="gpu1"),
+            node("third", "relu", "second", device="gpu0"),
+            node("host", "relu", "third", device="cpu0"),
+            node("last", "relu", "host", device="gpu1"),
+        )
+        return ("run", graph, *ONE_STEP, "--output-dir", "out")
+
+    def failure(self, name, nth, **settings):
+        message = self.error(*self.relay(), status=1, env=double(fail=f"{name}:{nth}", **settings))
+        self.assertFalse((self.folder / "out").exists())
+        return message
+
+    def test_a_refused_launch_names_its_node(self):
+        for nth, name in enumerate(["second", "third", "last"], 1):
+            with self.subTest(nth=nth):
+                message = self.failure("cudaLaunchKernel", nth)
+                self.assertRegex(message, r"^gpu-exec: gpu\d: relu '\w+' failed: cudaLaunchKernel")
+                self.assertIn(f"{DEVICES[name]}: relu '{name}' failed", message)
+
+    def test_a_refused_copy_names_its_value_and_ends(self):
+        self.assertRegex(
+            self.failure("cudaMemcpyPeerAsync", 1),
+            "the copy of 'first' from gpu0 to gpu1 failed",
+        )
+        self.assertRegex(
+            self.failure("cudaMemcpyAsync", 1), "gpu0: the copy of 'x' from cpu0 to gpu0 failed"
+        )
+
+    def test_any_call_can_fail(self):
+        """Through set-up, the steps and tear-down, until there is no Nth call."""
+        statuses = []
+        while statuses[-3:] != [0, 0, 0]:
+            nth = 1 + 7 * len(statuses)
+            env = double(fail=f"any:{nth}")
+            done = self.command(
+                *self.relay(), "--backend", "cuda", "--verify", status=None, env=env
+            )
+            statuses.append(done.returncode)
+            with self.subTest(nth=nth):
+                self.assertIn(done.returncode, (0, 1))
+                if done.returncode:
+                    self.assertRegex(self.error_line(done), r"[cg]pu\d: |--backend c")
+                    self.assertNotIn("differs", done.stderr)
+        self.assertGreater(statuses.count(1), 10)
+
+
+if __name__ == "__main__":
+    unittest.main()

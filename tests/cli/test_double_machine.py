@@ -1,0 +1,75 @@
+"""What the command makes of the GPUs and the driver that the CUDA double shows it."""
+
+import unittest
+
+from support import CHAINS, GPUS_ON_BUS, NO_GPU_ON_BUS, CommandTest, double
+
+DRIVERS = {0: "no NVIDIA driver", 11040: "driver is too old: it supports CUDA 11.4"}
+
+
+class Gpus(CommandTest):
+    def test_topo_shows_them_and_how_they_are_joined(self):
+        for peer, kind in [(1, "pcie"), (0, "staged")]:
+            result = self.json("topo", env=double(devices=3, peer=peer))
+            self.assertEqual(
+                [
+                    (d["name"], d["model"], d["pci"])
+                    for d in result["devices"]
+                    if d["kind"] == "gpu"
+                ],
+                [(f"gpu{i}", f"CUDA double {i}", f"0000:d{i}:00.0") for i in range(3)],
+            )
+            kinds = {(path["from"], path["to"]): path["kind"] for path in result["paths"]}
+            self.assertEqual(kinds["gpu0", "gpu1"], kind)
+
+    def test_a_run_names_their_model(self):
+        self.assertIn("gpu1 is CUDA double 1", self.command("run", *CHAINS, env=double()).stdout)
+
+    def test_flags_leave_them_out(self):
+        for flags in [("--backend", "cpu"), ("--cpu-devices", 2)]:
+            self.assertEqual(self.json("run", *CHAINS, *flags, env=double())["backend"], "cpu")
+
+
+class OneGpu(CommandTest):
+    def test_a_hand_placement_for_two_offers_reassign(self):
+        message = self.error("run", *CHAINS, env=double(devices=1))
+        self.assertRegex(message, r"two-chains\.yaml:\d+:\d+: .*'gpu1'.*--reassign")
+        self.command("run", *CHAINS, "--reassign", "--verify", env=double(devices=1))
+
+    def test_compare_still_shows_its_other_rows(self):
+        words = ("compare", *CHAINS, "--measure")
+        manual, *others = self.json(*words, env=double(devices=1))["rows"]
+        self.assertEqual(
+            [manual[key] for key in ("policy", "fits", "predicted_ns", "measured_ns")],
+            ["manual", False, None, None],
+        )
+        self.assertEqual([row["measured_ns"] > 0 for row in others], [True] * 6)
+        text = self.command(*words, env=double(devices=1)).stdout
+        self.assertRegex(text, "manual: .*'gpu1'.*--reassign")
+
+
+class Drivers(CommandTest):
+    def test_backend_cuda_says_what_is_wrong_and_never_stands_in(self):
+        causes = [({"driver": version}, cause) for version, cause in DRIVERS.items()]
+        for settings, cause in [*causes, ({"devices": 0}, "CUDA shows no GPU")]:
+            with self.subTest(cause=cause):
+                env = {**double(**settings), **NO_GPU_ON_BUS}
+                message = self.error("run", *CHAINS, "--backend", "cuda", status=1, env=env)
+                self.assertIn(cause, message)
+                self.assertNotIn("built without", message)
+
+    def test_a_gpu_on_the_bus_that_cannot_be_used_offers_backend_cpu(self):
+        for version, cause in DRIVERS.items():
+            with self.subTest(cause=cause):
+                env = {**double(driver=version), **GPUS_ON_BUS}
+                message = self.error("run", *CHAINS, status=1, env=env)
+                self.assertRegex(message, f"NVIDIA GPUs, but .*{cause}.*--backend cpu")
+                self.command("place", *CHAINS, "--backend", "cpu", env=env)
+
+    def test_with_no_gpu_on_the_bus_it_is_only_a_note(self):
+        done = self.command("place", *CHAINS, env={**double(driver=11040), **NO_GPU_ON_BUS})
+        self.assertRegex(done.stderr, "note: .*too old.*\nnote: .*stand in")
+
+
+if __name__ == "__main__":
+    unittest.main()
