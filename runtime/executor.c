@@ -24,7 +24,8 @@ static bool must_stop(const gx_session *session)
 
 /* Work on a stream fails some time after it is issued, so any of the lane's steps so far may be at
  * fault. */
-static void name_unfinished(const gx_lane *lane, uint32_t issued, gx_error **error)
+static void name_unfinished(const gx_lane *lane, uint32_t issued, const char *lead,
+                            gx_error **error)
 {
     enum {
         MOST_NAMED = 8
@@ -32,7 +33,7 @@ static void name_unfinished(const gx_lane *lane, uint32_t issued, gx_error **err
     const gx_plan *plan = lane->session->plan;
     for (uint32_t rank = 0; rank < issued && rank < MOST_NAMED; rank++) {
         const gx_step *step = &plan->steps.items[lane->steps.items[rank]];
-        gx_error_append(error, "%s%s'%s'", rank ? ", " : "; not known to have finished: ",
+        gx_error_append(error, "%s%s'%s'", rank ? ", " : lead,
                         step->kind == GX_STEP_OP ? "" : "the copy of ", gx_step_name(plan, step));
     }
     if (issued > MOST_NAMED) {
@@ -41,14 +42,34 @@ static void name_unfinished(const gx_lane *lane, uint32_t issued, gx_error **err
     }
 }
 
-static gx_status blame_issued_work(const gx_lane *lane, uint32_t issued, gx_status status,
-                                   gx_error **error)
+static void name_suspect(gx_lane *lane, const gx_lane *suspect, uint32_t issued)
+{
+    lane->suspect = suspect;
+    name_unfinished(suspect, issued, "; not known to have finished: ", &lane->error);
+}
+
+/* A fault on one GPU can fail calls on them all, so the first to meet it may not be its cause. */
+static void name_other_suspects(gx_lane *failed)
+{
+    const gx_session *session = failed->session;
+    for (uint32_t id = 0; failed->suspect && id < session->lane_count; id++) {
+        const gx_lane *other = &session->lanes[id];
+        if (other != failed->suspect && other->unfinished) {
+            gx_error_append(&failed->error, "; or, on %s",
+                            gx_session_device_name(session, other->device));
+            name_unfinished(other, other->unfinished, ": ", &failed->error);
+        }
+    }
+}
+
+static gx_status blame_issued_work(gx_lane *lane, const gx_lane *issuer, uint32_t issued,
+                                   gx_status status)
 {
     if (status != GX_OK) {
-        gx_error_prepend(error, "a kernel or a copy failed: ");
-        name_unfinished(lane, issued, error);
+        gx_error_prepend(&lane->error, "a kernel or a copy failed: ");
+        name_suspect(lane, issuer, issued);
     }
-    return gx_session_blame(lane->session, lane->device, status, error);
+    return gx_session_blame(lane->session, issuer->device, status, &lane->error);
 }
 
 static gx_status blame_step(gx_lane *lane, uint32_t id, gx_status status)
@@ -70,7 +91,7 @@ static gx_status blame_step(gx_lane *lane, uint32_t id, gx_status status)
                          gx_session_device_name(session, gx_step_ends(plan, step).to));
     }
     if (session->channels.items[session->tasks[id].channel].stream) {
-        name_unfinished(lane, session->tasks[id].rank, &lane->error);
+        name_suspect(lane, lane, session->tasks[id].rank);
     }
     return gx_session_blame(session, lane->device, status, &lane->error);
 }
@@ -96,8 +117,8 @@ static gx_status honour_wait(gx_lane *lane, uint32_t id, gx_wait wait, uint64_t 
     if (stream) {
         return blame_step(lane, id, session->streams->wait(stream, done, &lane->error));
     }
-    return blame_issued_work(source, awaited->rank + 1,
-                             session->streams->finish_event(done, &lane->error), &lane->error);
+    return blame_issued_work(lane, source, awaited->rank + 1,
+                             session->streams->finish_event(done, &lane->error));
 }
 
 /* To a back end with streams, a device without them is just the host. */
@@ -144,6 +165,7 @@ static gx_status issue_step(gx_lane *lane, uint32_t id, uint64_t iteration)
     const gx_task *task = &session->tasks[id];
     gx_stream *stream = session->channels.items[task->channel].stream;
     gx_span *span = session->tracing ? &session->tracing[id] : NULL;
+    lane->unfinished = stream ? task->rank + 1 : 0;
     GX_TRY(span ? mark_time(lane, stream, task->trace_start, &span->start_ns) : GX_OK);
     GX_TRY(do_work(lane, id, stream, (uint32_t)(iteration % session->plan->in_flight)));
     GX_TRY(span ? mark_time(lane, stream, task->trace_end, &span->end_ns) : GX_OK);
@@ -213,7 +235,8 @@ static gx_status run_iteration(gx_lane *lane, uint64_t iteration)
         GX_TRY(blame_step(lane, id, issue_step(lane, id, iteration)));
         gx_counter_raise(&lane->progress, ticks(lane, iteration, rank + 1));
     }
-    GX_TRY(blame_issued_work(lane, lane->steps.count, finish_streams(lane), &lane->error));
+    GX_TRY(blame_issued_work(lane, lane, lane->steps.count, finish_streams(lane)));
+    lane->unfinished = 0;
     if (uses_trace_events) {
         GX_TRY(gx_session_blame(session, lane->device, read_trace_events(lane, origin_ns),
                                 &lane->error));
@@ -273,6 +296,7 @@ static gx_status await_iterations(gx_session *session, uint64_t count, gx_error 
     }
     gx_executor_stop(session);
     if (error && !*error) {
+        name_other_suspects(failed);
         *error = failed->error;
         failed->error = NULL;
     }

@@ -37,7 +37,7 @@ typedef struct {
     gx_event *trace_end;
 } gx_task;
 
-typedef struct {
+typedef struct gx_lane {
     gx_session *session;
     uint32_t device;
     gx_ids steps;
@@ -51,6 +51,10 @@ typedef struct {
     bool started;
     gx_status status;
     gx_error *error;
+
+    /* Others read these only once the thread has ended. */
+    uint32_t unfinished;           /* how many of its steps are on streams, not known to be done */
+    const struct gx_lane *suspect; /* the lane whose unfinished steps `error` names, if any */
 } gx_lane;
 
 struct gx_session {

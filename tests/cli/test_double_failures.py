@@ -41,6 +41,21 @@ class Failures(CommandTest):
             self.failure("cudaMemcpyAsync", 1), "gpu0: the copy of 'x' from cpu0 to gpu0 failed"
         )
 
+    def test_a_kernel_that_fails_later_is_among_the_unfinished_nodes(self):
+        # The error is sticky, so the first to meet it may well be the other GPU.
+        for nth, (name, device) in enumerate([*DEVICES.items()] * 2, 1):
+            with self.subTest(nth=nth):
+                message = self.failure("kernel", nth, seed=nth, peer=nth % 2)
+                self.assertIn("cudaErrorLaunchFailure", message)
+                self.assertIn(f"'{name}'", message.replace(f"the copy of '{name}'", ""))
+                self.assertIn(device, message)
+
+    def test_so_is_a_copy(self):
+        for nth, value in enumerate(["x", "first", "second", "third", "host", "last"], 1):
+            with self.subTest(nth=nth):
+                message = self.failure("copy", nth, seed=nth, peer=nth % 2)
+                self.assertRegex(message, rf"^gpu-exec: gpu\d: .*the copy of '{value}'")
+
     def test_any_call_can_fail(self):
         """Through set-up, the steps and tear-down, until there is no Nth call."""
         statuses = []
@@ -57,6 +72,11 @@ class Failures(CommandTest):
                     self.assertRegex(self.error_line(done), r"[cg]pu\d: |--backend c")
                     self.assertNotIn("differs", done.stderr)
         self.assertGreater(statuses.count(1), 10)
+
+    def test_compare_names_the_placement(self):
+        words = ("compare", self.relay()[1], "--measure")
+        message = self.error(*words, status=1, env=double(fail="kernel:1"))
+        self.assertRegex(message, "'first'.*under the manual placement")
 
 
 if __name__ == "__main__":
