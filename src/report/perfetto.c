@@ -61,14 +61,24 @@ static void write_arrow_end(trace_writer *writer, const char *phase, const gx_st
                            track_of(step), "ts", microseconds(span.start_ns + span.end_ns) / 2));
 }
 
+static bool is_repeated_read(const gx_step *step, uint32_t read)
+{
+    for (uint32_t earlier = 0; earlier < read; earlier++) {
+        if (step->reads[earlier] == step->reads[read]) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void write_arrows(trace_writer *writer, const gx_plan *plan, const gx_span *spans,
                          uint32_t id)
 {
     const gx_step *step = &plan->steps.items[id];
     for (uint32_t i = 0; i < step->read_count; i++) {
         uint32_t source = plan->buffers.items[step->reads[i]].writer;
-        bool repeated = i > 0 && step->reads[i] == step->reads[i - 1];
-        if (source != GX_NONE && plan->steps.items[source].kind == GX_STEP_TRANSFER && !repeated) {
+        if (source != GX_NONE && plan->steps.items[source].kind == GX_STEP_TRANSFER &&
+            !is_repeated_read(step, i)) {
             writer->arrows++;
             write_arrow_end(writer, "s", &plan->steps.items[source], spans[source]);
             write_arrow_end(writer, "f", step, spans[id]);

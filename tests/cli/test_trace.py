@@ -2,7 +2,7 @@
 
 import unittest
 
-from support import CHAINS, HEADS, TITAN, TWO_CPUS, CommandTest
+from support import CHAINS, HEADS, TITAN, TWO_CPUS, CommandTest, node
 from traces import TraceChecks, key_of
 
 
@@ -24,6 +24,16 @@ class Trace(TraceChecks, CommandTest):
         self.assertEqual(list(timelines), ["round-robin, measured", "round-robin, predicted"])
         for timeline in timelines.values():
             self.check_timeline(timeline, steps, HEADS)
+
+    def test_a_copy_has_one_arrow_for_each_reader(self):
+        graph = self.graph(
+            node("x", "input", shape=[8]),
+            node("a", "relu", "x", device="gpu0"),
+            node("b", "tanh", "a", device="gpu1"),
+            node("c", "concat", "a", "b", "a", axis=0, device="gpu1"),
+        )
+        steps = self.json("place", graph, *TITAN, "--trace", "t.json")["steps"]
+        self.check_timeline(self.timelines("t.json")["auto, predicted"], steps, [graph])
 
     def test_stand_ins_are_labelled(self):
         steps = self.json("run", *CHAINS, *TITAN, "--backend", "cpu", "--trace", "t.json")["steps"]
