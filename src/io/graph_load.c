@@ -18,9 +18,9 @@ static gx_status read_shape_input(const void *context, gx_arena *arena, const ch
         gx_array array;
         GX_TRY(gx_npy_load(arena, options->inputs[i].value, type->dtype, &array, error));
         if (!gx_tensor_same_shape(&array.type, type)) {
-            return gx_fail(error, GX_INVALID, "'%s' has the shape %s, but '%s' needs %s",
-                           options->inputs[i].value, gx_show_shape(&array.type).text, node,
-                           gx_show_shape(type).text);
+            return gx_fail_at(error, ((gx_location){options->inputs[i].value, 1, 1}),
+                              "the array has the shape %s, but '%s' needs %s",
+                              gx_show_shape(&array.type).text, node, gx_show_shape(type).text);
         }
         *data = array.data;
     }

@@ -86,6 +86,16 @@ class Files(CommandTest):
         message = self.error("topo", "--machine", "m.yaml", "--json")
         self.assertRegex(message, r"^m\.yaml:2:27: .*did you mean 'memory'")
 
+    def test_so_is_a_shape_that_comes_from_an_input(self):
+        graph = self.graph(
+            node("x", "input", shape=[6]),
+            node("size", "input", shape=[2], dtype="i64"),
+            node("y", "reshape", "x", "size"),
+        )
+        self.assertRegex(self.error("check", graph), r"^graph\.yaml:\d+:\d+: .*--input")
+        message = self.error("check", graph, *self.inputs({"size": [1, 2, 3]}))
+        self.assertRegex(message, r"^input0\.npy:1:1: .*\[3\], but 'size' needs \[2\]")
+
     def test_what_has_no_kernel_is_not_run(self):
         for nodes in [
             [node("work", "opaque", time="1ms")],
