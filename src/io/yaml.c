@@ -40,6 +40,9 @@ typedef struct {
     bool seen_document;
 } tree_builder;
 
+/* Told by its address, since a "<<" in quotes is an ordinary key. */
+static const char merge_key[] = "<<";
+
 static gx_yaml node_at(gx_yaml_kind kind, yaml_mark_t mark)
 {
     return (gx_yaml){
@@ -78,7 +81,8 @@ static gx_status add_scalar(tree_builder *builder, const yaml_event_t *event)
     }
     const char *anchor_name;
     GX_TRY(copy_anchor_name(builder, event->data.scalar.anchor, &anchor_name));
-    GX_KEEP(node.text, gx_arena_string(builder->arena, text));
+    bool merges = plain && strcmp(text, merge_key) == 0;
+    GX_KEEP(node.text, merges ? merge_key : gx_arena_string(builder->arena, text));
     builder->expanded_size++;
     return add_node(builder, node, anchor_name, 1);
 }
@@ -157,7 +161,7 @@ static gx_status find_merged(tree_builder *builder, const gx_yaml *written, gx_y
         if (key->kind == GX_YAML_LIST || key->kind == GX_YAML_MAP) {
             return gx_yaml_fail(builder->file, key, "a key must be plain text");
         }
-        if (strcmp(key->text, "<<") != 0) {
+        if (key->text != merge_key) {
             continue;
         }
         if (merged->kind != GX_YAML_NULL) {
@@ -195,7 +199,7 @@ static gx_status finish_map(tree_builder *builder, gx_yaml *node)
                                 "the key '%s' is repeated (first at line %u, column %u)", key->text,
                                 earlier->line, earlier->column);
         }
-        if (strcmp(key->text, "<<") != 0) {
+        if (key->text != merge_key) {
             GX_TRY(add_entry(builder, &map, key));
         }
     }

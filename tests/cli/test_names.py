@@ -37,6 +37,12 @@ class Names(TraceChecks, CommandTest):
         self.assertEqual(self.json("check", graph)["outputs"], NAMES)
         self.assertEqual(list(self.json("run", graph, *TWO_CPUS, *SPREAD)["placement"]), NAMES)
 
+    def test_a_placement_file(self):
+        words = ("place", self.chain(), *TITAN)
+        first = self.json(*words, *SPREAD, "-o", "p.yaml")
+        self.assertNotRegex((self.folder / "p.yaml").read_text(encoding="utf-8"), CONTROL)
+        self.assertEqual(self.json(*words, "--placement", "p.yaml")["steps"], first["steps"])
+
     def test_a_trace(self):
         graph = self.chain()
         steps = self.json("place", graph, *TITAN, *SPREAD, "--trace", "t.json")["steps"]
