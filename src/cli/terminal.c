@@ -49,9 +49,12 @@ void print_message(const char *format, ...)
     vsnprintf(message, sizeof message, format, values);
     va_end(values);
     clear_progress();
+    bool ends_control = false; /* U+0080 to U+009F take two bytes */
     for (const unsigned char *next = (const unsigned char *)message; *next; next++) {
-        bool is_control = *next < ' ' || *next == 0x7F || (*next == 0xC2 && next[1] < 0xA0);
+        bool starts_control = *next == 0xC2 && next[1] < 0xA0;
+        bool is_control = *next < ' ' || *next == 0x7F || starts_control || ends_control;
         fprintf(stderr, is_control ? "\\x%02x" : "%c", *next);
+        ends_control = starts_control;
     }
     fputc('\n', stderr);
 }

@@ -62,6 +62,15 @@ class Names(TraceChecks, CommandTest):
                 self.assertNotIn("two\nlines", done.stdout)
                 self.assertNotRegex(self.command(*words, "--json").stdout, "\033")
 
+    def test_errors(self):
+        for name in ("two\nlines", "\033[31mred", "\x9b31mred", "%s%n"):
+            with self.subTest(name=name):
+                graph = self.graph(node("y", "relu", name))
+                for words in [("check", graph), ("check", name), ("check", f"--{name}")]:
+                    message = self.error(*words)
+                    self.assertNotRegex(message, CONTROL)
+                    self.assertIn(name[-3:], message)
+
     def test_a_machines_name(self):
         self.write("m.yaml", "name: \"a\\n\\e[31m: 'b'\"\ndevices: [{name: cpu0, kind: cpu}]\n")
         self.assertNotRegex(self.command("topo", "--machine", "m.yaml").stdout, CONTROL)
