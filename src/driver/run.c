@@ -77,6 +77,8 @@ static char *file_stem(gx_arena *arena, const char *name)
         if ((unsigned char)stem[i] < ' ' || strchr("/\\:*?\"<>|\x7f", stem[i]) ||
             (i == 0 && stem[i] == '.')) {
             stem[i] = '_';
+        } else if ((unsigned char)stem[i] == 0xC2 && (unsigned char)stem[i + 1] < 0xA0) {
+            stem[i] = stem[i + 1] = '_'; /* the control characters U+0080 to U+009F */
         }
     }
     return stem;

@@ -3,6 +3,7 @@
 import unittest
 from itertools import pairwise
 
+import numpy as np
 from support import TITAN, TWO_CPUS, CommandTest, node
 from traces import TraceChecks
 
@@ -76,6 +77,22 @@ class Names(TraceChecks, CommandTest):
         self.assertNotRegex(self.command("topo", "--machine", "m.yaml").stdout, CONTROL)
         self.write("again.yaml", self.command("topo", "--machine", "m.yaml", "--yaml").stdout)
         self.assertEqual(self.json("topo", "--machine", "again.yaml")["name"], "a\n\033[31m: 'b'")
+
+    def test_each_output_gets_a_visible_file_of_its_own_in_the_folder(self):
+        unsafe = ["../up", str(self.folder / "top"), "..", ".hidden", "a/b", "a:b", "a_b", "a_b-2"]
+        names = [*NAMES, *unsafe, "é" * 300, "é" * 301]
+        constants = [node(f"c{i}", "constant", value=[i]) for i in range(len(names))]
+        ends = [node(name, "relu", f"c{i}") for i, name in enumerate(names)]
+        result = self.json("run", self.graph(*constants, *ends), *TWO_CPUS, "--output-dir", "out")
+        outputs = self.load_outputs(result)
+        for index, name in enumerate(names):
+            self.assert_same(outputs[name], np.float32([index]))
+        files = {output["name"]: output["file"] for output in result["outputs"]}
+        self.assertEqual(files["a_b"], "out/a_b.npy")
+        for file in files.values():
+            self.assertRegex(file, r"\Aout/[^./][^/]*\.npy\Z")
+            self.assertNotRegex(file, CONTROL)
+        self.assertCountEqual([path.name for path in self.folder.iterdir()], ["graph.yaml", "out"])
 
 
 if __name__ == "__main__":
