@@ -53,12 +53,13 @@ static gx_status infer_layer_norm(gx_inference *inference)
                                        (float)gx_attr_real(inference->attrs, "epsilon", 1e-5)};
     gx_tensor_type needed;
     GX_TRY(read_normalised_axes(inference, &params.axis, &needed));
+    GX_TRY(gx_check_bias_flag(inference));
     if (params.epsilon < 0) {
         return gx_reject(inference, "'epsilon' cannot be negative");
     }
     for (uint32_t operand = 1; operand < inference->input_count; operand++) {
         const gx_tensor_type *given = &inference->inputs[operand];
-        gx_tensor_type joint;
+        gx_tensor_type joint = {needed.dtype};
         if (!gx_broadcast_shapes(given, &needed, &joint) || !gx_tensor_within_limit(&joint) ||
             gx_tensor_elements(&joint) != gx_tensor_elements(&needed) ||
             gx_tensor_elements(given) != gx_tensor_elements(&needed)) {

@@ -128,7 +128,7 @@ uint32_t gx_count_weight_and_bias(gx_attrs attrs, uint32_t input_count)
     return input_count != 1 ? 0 : gx_attr_integer(attrs, "bias", true) ? 2 : 1;
 }
 
-gx_status gx_check_bias(const gx_inference *inference, int64_t size)
+gx_status gx_check_bias_flag(const gx_inference *inference)
 {
     bool given = inference->input_count > 2;
     const gx_attr *wanted = gx_attr_find(inference->attrs, "bias");
@@ -137,7 +137,14 @@ gx_status gx_check_bias(const gx_inference *inference, int64_t size)
                               given ? "false" : "true",
                               given ? "include" : "have a weight without");
     }
-    if (given && (inference->inputs[2].rank != 1 || inference->inputs[2].dims[0] != size)) {
+    return GX_OK;
+}
+
+gx_status gx_check_bias(const gx_inference *inference, int64_t size)
+{
+    GX_TRY(gx_check_bias_flag(inference));
+    if (inference->input_count > 2 &&
+        (inference->inputs[2].rank != 1 || inference->inputs[2].dims[0] != size)) {
         return gx_reject(inference, "the bias %s must have the shape [%" PRId64 "]",
                          gx_show_operand(inference, 2).text, size);
     }

@@ -44,7 +44,10 @@ bool gx_broadcast_shapes(const gx_tensor_type *a, const gx_tensor_type *b, gx_te
 /* For a layer: 0 if its weights are given as inputs, else 2, or 1 with `bias: false`. */
 uint32_t gx_count_weight_and_bias(gx_attrs attrs, uint32_t input_count);
 
-/* Checks operand 2, if there is one, as a vector of `size` numbers, against any `bias:`. */
+/* Checks that any `bias:` agrees with whether there is an operand 2. */
+gx_status gx_check_bias_flag(const gx_inference *inference);
+
+/* The same, and that operand 2, if there is one, is a vector of `size` numbers. */
 gx_status gx_check_bias(const gx_inference *inference, int64_t size);
 
 /* Work: none, and one operation for each element of the first operand. */
