@@ -12,6 +12,7 @@ static inline gx_status gx_options_read(void *known, size_t known_size, const vo
                                         gx_error **error)
 {
     memset(known, 0, known_size);
+    *(size_t *)known = known_size;
     if (!given) {
         return GX_OK;
     }
@@ -25,6 +26,7 @@ static inline gx_status gx_options_read(void *known, size_t known_size, const vo
         }
     }
     memcpy(known, given, size < known_size ? size : known_size);
+    *(size_t *)known = known_size;
     return GX_OK;
 }
 

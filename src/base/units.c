@@ -145,6 +145,10 @@ static gx_status find_unit(const quantity *kind, const char *text, const char *n
         return gx_fail(error, GX_INVALID, "'%s' is ambiguous: write %s for bytes or %s for bits",
                        text, found->name, rival->name);
     }
+    if (found && kind == &quantities[GX_QUANTITY_BYTES] && name[0] < 'a' && name[1] == 'b') {
+        return gx_fail(error, GX_INVALID, "'%s' is ambiguous, since b means bits: write %s", text,
+                       found->name);
+    }
     if (found) {
         *factor = found->factor;
         return GX_OK;
