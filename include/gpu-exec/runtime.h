@@ -16,15 +16,15 @@ typedef enum {
 typedef struct {
     size_t size;
 
-    /* If no GPU is used, CPU device N stands in for the gpuN that this graph names, and the cores
-     * are split into as many devices as it needs. */
+    /* What the machine is for, if that is known. Where no GPU is used, CPU device N stands in for
+     * any gpuN that these name, and the cores are split into as many devices as they need. */
     const gx_graph *graph;
+    const gx_place_options *placing;
 
     /* Split the usable cores into this many CPU devices, and leave the GPUs out. */
     unsigned cpu_devices;
 
     gx_backend_choice backend;
-    int reassign; /* the graph's hand placement is set aside, and needs no stand-ins */
 } gx_discover_options;
 
 /* Describes the machine that this process runs on. A GPU that is there but cannot be used is an

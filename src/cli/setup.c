@@ -24,12 +24,13 @@ gx_status load_graph(const arguments *args, workspace *work)
 
 gx_status load_machine(const arguments *args, workspace *work)
 {
+    gx_place_options placing = place_options(args);
     gx_discover_options options = {
         .size = sizeof options,
         .graph = work->graph,
+        .placing = &placing,
         .cpu_devices = args->cpu_devices,
         .backend = (gx_backend_choice)args->backend,
-        .reassign = args->reassign && args->command != &compare_command,
     };
     show_progress(NULL, "looking at the machine", 0, 1);
     gx_status status = args->machine ? gx_machine_load(args->machine, &work->machine, &work->error)
@@ -48,7 +49,8 @@ gx_place_options place_options(const arguments *args)
         .devices = args->devices.items,
         .device_count = args->devices.count,
         .progress = show_progress,
-        .reassign = args->reassign,
+        /* compare always shows the hand placement beside the others. */
+        .reassign = args->reassign && args->command != &compare_command,
         .tf32 = args->tf32,
     };
 }

@@ -7,7 +7,7 @@
 #include "ir/graph.h"
 #include "runtime/cuda_loader.h"
 
-/* What a graph's `device:` and `only_on:` keys call for. */
+/* What --devices and a graph's `device:` and `only_on:` keys call for. */
 typedef struct {
     uint32_t devices; /* the highest number named, plus one */
     uint32_t gpus;    /* the same, among GPUs */
@@ -25,12 +25,15 @@ static void add_demand(demand *total, const char *spelling)
     }
 }
 
-static demand demand_of(const gx_graph *graph, bool by_hand)
+static demand demand_of(const gx_graph *graph, const gx_place_options *placing)
 {
     demand total = {0, 0};
+    for (size_t i = 0; i < placing->device_count; i++) {
+        add_demand(&total, placing->devices[i]);
+    }
     for (uint32_t id = 0; graph && id < graph->nodes.count; id++) {
         const gx_constraints *said = &graph->nodes.items[id].constraints;
-        add_demand(&total, by_hand ? said->device.text : NULL);
+        add_demand(&total, placing->reassign ? NULL : said->device.text);
         add_demand(&total, said->only_on_count ? said->only_on[0].text : NULL);
     }
     return total;
@@ -64,9 +67,10 @@ static gx_status judge_cuda_failure(gx_machine *machine, uint32_t on_bus, bool r
                                     const gx_error *cause, gx_error **error)
 {
     if (on_bus) {
-        return gx_fail(error, GX_FAILED,
-                       "this machine has %u NVIDIA GPU%s, but %s; --backend cpu goes without",
-                       on_bus, gx_plural(on_bus), gx_error_message(cause));
+        return gx_fail(
+            error, GX_FAILED,
+            "this machine has %u NVIDIA GPU%s, but %s; --backend cpu uses CPU devices instead",
+            on_bus, gx_plural(on_bus), gx_error_message(cause));
     }
     if (required) {
         return gx_fail(error, GX_FAILED, "--backend cuda cannot be used: %s",
@@ -116,7 +120,9 @@ static gx_status discover(const gx_discover_options *options, gx_machine **machi
     if (options->cpu_devices > GX_MAX_DEVICES) {
         return gx_fail(error, GX_INVALID, "--cpu-devices can be at most %d", GX_MAX_DEVICES);
     }
-    demand wanted = demand_of(options->graph, !options->reassign);
+    gx_place_options placing;
+    GX_TRY(gx_options_read(&placing, sizeof placing, options->placing, error));
+    demand wanted = demand_of(options->graph, &placing);
     gx_discovery request = {.cpu_devices = options->cpu_devices,
                             .least_cpu_devices = wanted.devices};
     uint32_t on_bus;

@@ -87,7 +87,8 @@ gx_status gx_machine_require(const gx_machine *machine, const char *spelling, gx
     if (*device != GX_NONE) {
         return GX_OK;
     }
-    gx_status status = gx_fail_at(error, at, "this machine has no device '%s'", spelling);
+    gx_status status = gx_fail_at(error, at, "%s has no device '%s'",
+                                  machine->live ? "this machine" : "the machine file", spelling);
     uint32_t count = machine->devices.count;
     gx_nearest nearest = {.word = spelling};
     for (uint32_t id = 0; id < count; id++) {
@@ -96,6 +97,10 @@ gx_status gx_machine_require(const gx_machine *machine, const char *spelling, gx
         if (id < MOST_LISTED) {
             gx_error_append(error, "%s%s", id ? ", " : "; it has ", name);
         }
+    }
+    if (machine->cpus_stand_in) {
+        gx_nearest_offer(&nearest, "gpu0");
+        gx_nearest_offer(&nearest, "gpu1");
     }
     if (count > MOST_LISTED) {
         gx_error_append(error, " and %" PRIu32 " more", count - MOST_LISTED);
