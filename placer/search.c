@@ -68,8 +68,7 @@ static gx_status try_placement(gx_search *search, const gx_placement *placement)
         gx_arena_free(arena);
         return GX_NO_MEMORY;
     }
-    *schedule =
-        (gx_schedule){.arena = arena, .found_by = search->proposer, .tf32 = search->problem->tf32};
+    *schedule = (gx_schedule){.arena = arena, .tf32 = search->problem->tf32};
     gx_status status = judge(search, placement, &schedule);
     gx_schedule_free(schedule);
     return status;
@@ -144,8 +143,7 @@ static gx_status conclude(gx_search *search, const gx_policy *policy)
 gx_status gx_search_run(const gx_problem *problem, const gx_policy *policy,
                         const gx_place_options *options, gx_schedule **schedule, gx_error **error)
 {
-    gx_search search = {
-        .problem = problem, .options = options, .proposer = policy->name, .error = error};
+    gx_search search = {.problem = problem, .options = options, .error = error};
     *schedule = NULL;
     gx_status status = policy->propose(&search);
     if (status == GX_OK) {

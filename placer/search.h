@@ -17,7 +17,6 @@ typedef struct {
 struct gx_search {
     const gx_problem *problem;
     const gx_place_options *options;
-    const char *proposer; /* the policy at work */
     gx_error **error;
 
     gx_schedule *best; /* faster wins, then fewer devices, then fewer bytes copied, then earlier */

@@ -40,7 +40,6 @@ static gx_status propose(gx_search *search)
             options->progress(options->progress_context, "placing", (unsigned)i,
                               (unsigned)gx_policy_count);
         }
-        search->proposer = policy->name;
         if (policy == &gx_policy_auto) {
             continue;
         }

@@ -10,15 +10,24 @@ enum {
     EXIT_NO_FIT
 };
 
+static int finish_printing(void)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout)) {
+        return EXIT_DONE;
+    }
+    perror("gpu-exec: cannot write the result");
+    return EXIT_FAILED;
+}
+
 static int run_command_line(const arguments *args)
 {
     if (args->version) {
         printf("gpu-exec %s\n", gx_version());
-        return EXIT_DONE;
+        return finish_printing();
     }
     if (args->help || !args->command) {
         print_help(args->command, args->help ? stdout : stderr);
-        return args->help ? EXIT_DONE : EXIT_BAD_INPUT;
+        return args->help ? finish_printing() : EXIT_BAD_INPUT;
     }
     workspace work = {0};
     gx_status status = args->command->run(args, &work);

@@ -30,7 +30,6 @@ typedef enum {
 struct gx_schedule {
     gx_arena *arena;
     const char *policy;
-    const char *found_by; /* the policy whose plan it is; another's, under auto */
     bool tf32;
     gx_placement placement;
     gx_plan *plan;

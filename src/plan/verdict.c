@@ -37,11 +37,24 @@ static const gx_comparison_row *best_row(const gx_comparison *comparison)
     return best;
 }
 
+/* For a row that no other beats. */
+static const char *standing(const gx_comparison *comparison, const gx_comparison_row *row)
+{
+    for (uint32_t i = 0; i < comparison->rows.count; i++) {
+        const gx_comparison_row *other = &comparison->rows.items[i];
+        if (other->schedule && speed_up(other, row) > 1) {
+            return row->measured ? "within 5% of the fastest here"
+                                 : "within 1% of the fastest here";
+        }
+    }
+    return "the fastest here";
+}
+
 static const char *against_one_device(gx_comparison *comparison, const gx_comparison_row *best)
 {
     const gx_comparison_row *single = planned_row(comparison, "single");
     if (gx_plan_count(best->schedule->plan).devices_computing <= 1) {
-        return comparison->machine->devices.count > 1 ? "a second device does not help"
+        return comparison->machine->devices.count > 1 ? "no split that was tried is faster"
                                                       : "there is no other device";
     }
     if (!single) {
@@ -72,8 +85,8 @@ gx_status gx_comparison_judge(gx_comparison *comparison)
     GX_KEEP(devices, gx_plan_device_names(arena, best->schedule->plan));
     GX_KEEP(gain, against_one_device(comparison, best));
     if (best == manual) {
-        comparison->verdict = gx_arena_format(
-            arena, "Your placement is as fast as any here, on %s: %s (%s).", devices, gain, basis);
+        comparison->verdict = gx_arena_format(arena, "Your placement is %s, on %s: %s (%s).",
+                                              standing(comparison, manual), devices, gain, basis);
     } else if (manual && manual->schedule) {
         comparison->verdict = gx_arena_format(
             arena, "The %s placement, on %s, has %.2fx the speed of yours: %s (%s).", best->policy,

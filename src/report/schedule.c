@@ -142,6 +142,15 @@ gx_status gx_report_devices(const gx_schedule *schedule, FILE *stream)
     }
     fputc('\n', stream);
     GX_TRY(gx_table_finish(&table, stream));
+    for (uint32_t id = 0; id < plan->machine->devices.count; id++) {
+        int64_t extra_bytes = plan->memory[id].reserve_bytes + plan->memory[id].workspace_bytes;
+        if (extra_bytes) {
+            gx_print_line(stream,
+                          "Peaks include CUDA's reserve and the libraries' workspace: %s on %s.",
+                          gx_show_bytes(extra_bytes).text, device_name(plan, id));
+            break;
+        }
+    }
     if (totals.transfer_count) {
         gx_print_line(stream, "Each step makes %u %s, of %s in all.", totals.transfer_count,
                       totals.transfer_count == 1 ? "copy" : "copies",
