@@ -8,6 +8,23 @@ test_dep = declare_dependency(
   dependencies: [base_dep, check_dep],
 )
 
+fixtures_lib = static_library('fixtures', 'support/fixtures.c', dependencies: [test_dep, placer_dep])
+fixtures_dep = declare_dependency(link_with: fixtures_lib, dependencies: [test_dep, placer_dep])
+
+foreach suite, names : {
+  'base': ['base'],
+  'ops': ['shapes'],
+  'io': ['graph_file', 'placement_file'],
+  'plan': ['plan'],
+  'placer': ['simulate', 'policies'],
+  'property': ['plans'],
+}
+  foreach name : names
+    source = suite / 'test_' + name + '.c'
+    test(name, executable('test_' + name, source, dependencies: fixtures_dep), suite: suite, timeout: 600)
+  endforeach
+endforeach
+
 subdir('machine')
 if is_variable('cuda_module')
   subdir('cuda_double')
@@ -16,3 +33,6 @@ subdir('conformance')
 if is_variable('cuda_module')
   subdir('cuda')
 endif
+subdir('runtime')
+subdir('cli')
+subdir('layout')

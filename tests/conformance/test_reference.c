@@ -1,9 +1,9 @@
 /* The reference back end against numbers worked out from each op's definition, and the suite's own
  * soundness. */
 #include "conformance/kernel_case.h"
+#include "ops/op.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -151,6 +151,6 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, reference_gives_the_worked_answer, 0, GX_COUNT_OF(examples));
     tcase_add_loop_test(tests, the_tolerance_catches_tf32, 0, 2);
-    tcase_add_test(tests, every_supported_op_is_tested);
+    tcase_add_test(tests, every_op_that_can_run_is_tested);
     conformance_add_tests(tests, &reference_target);
 }

@@ -1,0 +1,22 @@
+executor_test_needs = [fixtures_dep, runtime_dep]
+
+test(
+  'executor',
+  executable('test_executor', 'test_executor.c', 'random_run.c', dependencies: executor_test_needs),
+  suite: 'executor',
+  timeout: 600,
+)
+
+if is_variable('cuda_module')
+  test(
+    'executor_on_double',
+    executable(
+      'test_executor_on_double', 'test_executor_on_double.c', 'random_run.c',
+      c_args: '-DKERNEL_CACHE="@0@"'.format(meson.current_build_dir() / 'kernel-cache'),
+      dependencies: executor_test_needs + [cuda_double_dep, cuda_test_dep],
+    ),
+    depends: cuda_module,
+    suite: ['executor', 'cuda'],
+    timeout: 600,
+  )
+endif

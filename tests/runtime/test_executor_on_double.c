@@ -1,0 +1,127 @@
+/* The executor with a CPU device and three doubled GPUs, whose streams run in a seeded random
+ * order. */
+#include "cuda/module.h"
+#include "cuda_double.h"
+#include "random_run.h"
+
+#include <math.h>
+#include <string.h>
+
+static gx_status open_session(const gx_plan *plan, uint64_t seed, gx_session **session)
+{
+    gx_double_config config = gx_double_defaults();
+    config.device_count = RANDOM_DEVICES - 1;
+    config.seed = seed;
+    gx_double_reset(&config);
+    gx_device_binding devices[RANDOM_DEVICES] = {{&gx_reference_backend}};
+    for (int i = 1; i < RANDOM_DEVICES; i++) {
+        devices[i] = (gx_device_binding){cuda_backend(),
+                                         {.cuda_index = i - 1, .cache_directory = KERNEL_CACHE}};
+    }
+    return gx_session_new(plan, &(gx_session_options){devices, .traceable = true}, session,
+                          &test_error);
+}
+
+static void close_session(gx_session *session)
+{
+    gx_session_free(session);
+    ck_assert_int_eq(gx_double_get_live().total, 0);
+}
+
+START_TEST(any_order_of_streams_gives_the_right_values)
+{
+    const random_run *run = random_run_new((uint64_t)_i, 1 + (uint32_t)_i % 3, _i % 2);
+    gx_session *session;
+    assert_ok(open_session(run->plan, (uint64_t)_i, &session));
+    assert_ok(random_run_feed(run, session, &test_error));
+    long set_up_copies = gx_double_get_counters().pageable_copies;
+    for (uint32_t iterations = 1; iterations <= 4; iterations += 3) {
+        assert_ok(gx_session_run(session, iterations, &test_error));
+        random_run_check(run, session);
+    }
+    gx_trace trace = {gx_arena_array(fixture_arena(), run->plan->steps.count, sizeof(gx_span)), 0};
+    assert_ok(gx_session_trace(session, &trace, &test_error));
+    random_run_check(run, session);
+
+    gx_double_counters counters = gx_double_get_counters();
+    ck_assert_int_eq(counters.complaints, 0);
+    ck_assert_int_eq(counters.pageable_copies, set_up_copies);
+    ck_assert(counters.peer_copies > 0 && counters.staged_copies > 0);
+    close_session(session);
+}
+END_TEST
+
+/* Shows that the test above can fail. */
+START_TEST(a_plan_without_its_waits_gives_wrong_values)
+{
+    const random_run *run = random_run_new(1, 1, false);
+    gx_plan *plan = run->plan;
+    for (uint32_t id = 0; id < plan->steps.count; id++) {
+        gx_step *step = &plan->steps.items[id];
+        if (step->kind == GX_STEP_OP && gx_step_ends(plan, step).from > 0) {
+            step->waits.count = 0;
+        }
+    }
+    gx_session *session;
+    assert_ok(open_session(plan, 1, &session));
+    assert_ok(random_run_feed(run, session, &test_error));
+    assert_ok(gx_session_run(session, 1, &test_error));
+    float got[RANDOM_ELEMENTS];
+    assert_ok(
+        gx_session_read(session, plan->outputs[plan->graph->outputs.count - 1], got, &test_error));
+    ck_assert(!(fabsf(got[0] - run->values[RANDOM_NODES - 1][0]) < 1e-3F));
+    close_session(session);
+}
+END_TEST
+
+START_TEST(a_step_creates_nothing)
+{
+    const gx_graph *graph = fixture_graph(
+        "nodes:\n- {name: x, op: input, shape: [1, 2, 5, 5]}\n"
+        "- {name: c, op: conv, inputs: x, filters: 2, kernel_shape: 3, device: gpu0}\n"
+        "- {name: l, op: linear, inputs: c, units: 2, device: gpu1}\n");
+    const gx_machine *machine = fixture_machine(
+        "devices: [{name: cpu0}, {name: gpu0, model: A10}, {name: gpu1, model: A10}]\n"
+        "links: [{between: [cpu0, gpu0], bandwidth: 1GB/s}, {between: [cpu0, gpu1], bandwidth: "
+        "1GB/s}]");
+    gx_session *session;
+    assert_ok(open_session(fixture_place(graph, machine, NULL)->plan, 1, &session));
+    gx_double_live ready = gx_double_get_live();
+    assert_ok(gx_session_run(session, 2, &test_error));
+    ck_assert_int_eq(gx_double_get_live().total, ready.total);
+    ck_assert_int_eq(gx_double_get_counters().convolutions[0], 2);
+    close_session(session);
+}
+END_TEST
+
+static const char *const failures[] = {"kernel",           "copy",
+                                       "cudaLaunchKernel", "cudaMemcpyPeerAsync",
+                                       "cudaEventRecord",  "cudaStreamWaitEvent"};
+
+START_TEST(a_failure_names_a_gpu_and_its_work_and_leaks_nothing)
+{
+    const random_run *run = random_run_new(4, 1, false);
+    for (long nth = 1; nth <= 13; nth += 4) {
+        gx_session *session;
+        assert_ok(open_session(run->plan, (uint64_t)nth, &session));
+        assert_ok(random_run_feed(run, session, &test_error));
+        gx_double_fail(failures[_i], nth);
+        ck_assert_int_eq(gx_session_run(session, 2, &test_error), GX_FAILED);
+        const char *message = gx_error_message(test_error);
+        ck_assert_msg(strncmp(message, "gpu", 3) == 0 && strstr(message, "'n"), "%s", message);
+        test_forget_error();
+        close_session(session);
+    }
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    cuda_module();
+    fixtures_attach(tests);
+    tcase_add_loop_test(tests, any_order_of_streams_gives_the_right_values, 0, 24);
+    tcase_add_test(tests, a_plan_without_its_waits_gives_wrong_values);
+    tcase_add_test(tests, a_step_creates_nothing);
+    tcase_add_loop_test(tests, a_failure_names_a_gpu_and_its_work_and_leaks_nothing, 0,
+                        GX_COUNT_OF(failures));
+}
