@@ -283,11 +283,30 @@ static gx_location locate_offset(const char *name, const char *bytes, size_t off
     return at;
 }
 
+/* Text pasted from a web page has these. To YAML one is part of a word, which fails on its line or
+ * the next. */
+static gx_location locate_no_break_space(const char *name, const char *bytes, size_t count,
+                                         uint32_t failed_line)
+{
+    uint32_t line = 1;
+    bool in_comment = false;
+    for (size_t i = 0; i + 1 < count && line <= failed_line; i++) {
+        line += bytes[i] == '\n';
+        in_comment = bytes[i] == '#' || (in_comment && bytes[i] != '\n');
+        bool after_syntax = i == 0 || strchr(":- \n", bytes[i - 1]);
+        if (line + 1 >= failed_line && after_syntax && !in_comment &&
+            memcmp(bytes + i, "\xC2\xA0", 2) == 0) {
+            return locate_offset(name, bytes, i);
+        }
+    }
+    return GX_NOWHERE;
+}
+
 /* libyaml has already decoded the character that it stopped at, whatever the file's encoding. */
-static bool stopped_at_tab(const yaml_parser_t *parser)
+static bool stopped_at(const yaml_parser_t *parser, char character)
 {
     return parser->error == YAML_SCANNER_ERROR && parser->buffer.pointer < parser->buffer.last &&
-           *parser->buffer.pointer == '\t';
+           *parser->buffer.pointer == (yaml_char_t)character;
 }
 
 static gx_status explain_failure(const yaml_parser_t *parser, const char *bytes, size_t count,
@@ -302,8 +321,18 @@ static gx_status explain_failure(const yaml_parser_t *parser, const char *bytes,
                           "this is not UTF-8 or UTF-16 text (%s)", parser->problem);
     }
     gx_yaml here = node_at(GX_YAML_NULL, parser->problem_mark);
-    if (stopped_at_tab(parser)) {
+    if (stopped_at(parser, '\t')) {
         return gx_yaml_fail(file, &here, "YAML cannot be indented with a tab; use spaces");
+    }
+    if (stopped_at(parser, '`')) {
+        return gx_yaml_fail(
+            file, &here, "YAML cannot start anything with a backtick; is this a Markdown fence?");
+    }
+    gx_location space = locate_no_break_space(file->name, bytes, count, here.line);
+    if (space.file) {
+        return gx_fail_at(
+            file->error, space,
+            "not valid YAML: this is a no-break space, where YAML needs an ordinary one");
     }
     if (!parser->context) {
         return gx_yaml_fail(file, &here, "not valid YAML: %s", parser->problem);

@@ -176,6 +176,8 @@ static const struct {
     {"nodes:\n\t" X, 2, 1, "tab"},
     {"nodes:\n- {name: \"a\\0\"}", 2, 10, "NUL"},
     {"name: caf\xe9\nnodes: []", 1, 11, "UTF-8"},
+    {"```yaml\nnodes: []\n```", 1, 1, "Markdown fence"},
+    {"version:\u00a01\nnodes: []", 1, 9, "no-break space"},
     {"nodes: *all", 1, 8, "no anchor"},
     {"nodes:\n- {name: x, op: input, shape: [2], shape: [3]}", 2, 36, "'shape' is repeated"},
     {"nodes:\n- {name:x, op: input}", 2, 4, "space after its colon"},
