@@ -45,7 +45,7 @@ missing_things=()
 
 # need PACKAGE THING PROBE...: notes Debian's PACKAGE as missing unless the command PROBE succeeds.
 need() {
-    if ! "${@:3}" >/dev/null 2>&1 </dev/null; then
+    if [[ " ${missing_packages[*]} " != *" $1 "* ]] && ! "${@:3}" >/dev/null 2>&1 </dev/null; then
         missing_packages+=("$1")
         missing_things+=("$2")
     fi
