@@ -21,7 +21,7 @@ static inline gx_status gx_options_read(void *known, size_t known_size, const vo
         return gx_fail(error, GX_INVALID, "an options struct needs its size field set");
     }
     for (size_t i = known_size; i < size; i++) {
-        if (((const char *)given)[i]) {
+        if (memcmp((const char *)given + i, "", 1) != 0) {
             return gx_fail(error, GX_INVALID, "an option is set that this library is too old for");
         }
     }

@@ -132,14 +132,16 @@ static gx_status note_first_overflow(gx_run *run)
 static gx_status verify(gx_bench *bench, gx_run *run, gx_error **error)
 {
     const gx_graph *graph = bench->feed.graph;
-    if (!bench->expected) {
+    gx_output_data *expected = bench->expected;
+    if (!expected) {
         report_progress(bench, "running the reference", 0, 1);
-        GX_TRY(gx_run_reference(bench->arena, &bench->feed, bench->options.steps - 1,
-                                &bench->expected, error));
+        GX_TRY(gx_run_reference(bench->arena, &bench->feed, bench->options.steps - 1, &expected,
+                                error));
+        bench->expected = expected;
     }
     for (uint32_t i = 0; i < graph->outputs.count; i++) {
         run->outputs[i].relative_error =
-            gx_relative_error(output_type(graph, i), run->outputs[i].data, bench->expected[i].data);
+            gx_relative_error(output_type(graph, i), run->outputs[i].data, expected[i].data);
     }
     run->verified = true;
     run->tolerance = run->schedule->tf32 ? TF32_TOLERANCE : F32_TOLERANCE;

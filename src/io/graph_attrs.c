@@ -151,13 +151,15 @@ static gx_status read_literal(gx_graph_reader *reader, const gx_yaml *node, gx_a
 {
     gx_literal *literal;
     GX_ALLOC(reader->draft->scratch, literal, 1);
-    for (const gx_yaml *row = node; row && row->kind == GX_YAML_LIST;
-         row = row->count ? row->items : NULL) {
+    for (const gx_yaml *row = node; row->kind == GX_YAML_LIST; row = row->items) {
         if (literal->type.rank == GX_MAX_RANK) {
             return gx_yaml_fail(reader->file, row, "a constant can have at most %d axes",
                                 GX_MAX_RANK);
         }
         literal->type.dims[literal->type.rank++] = row->count;
+        if (row->count == 0) {
+            break;
+        }
     }
     number_list numbers = {0};
     GX_TRY(read_rows(reader, node, &literal->type, 0, &numbers));

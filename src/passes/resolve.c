@@ -121,7 +121,7 @@ static gx_status spell_in(resolver *names, const gx_scope *scope, const char *na
     *whole = name;
     if (scope) {
         size_t size = strlen(scope->prefix) + strlen(name) + 1;
-        if (size > names->spelling_size) {
+        if (!names->spelling || size > names->spelling_size) {
             names->spelling_size = 2 * size;
             GX_ALLOC(names->draft->scratch, names->spelling, names->spelling_size);
         }

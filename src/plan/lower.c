@@ -29,10 +29,16 @@ uint32_t gx_relay_device(const gx_machine *machine, uint32_t from, uint32_t to)
     return between_gpus && lacks_engine ? source->nearest_cpu : GX_NONE;
 }
 
+/* False for GX_NONE, which ends a list. */
+static bool is_buffer(const lowering *state, uint32_t id)
+{
+    return id < state->next_buffer.count;
+}
+
 static uint32_t find_buffer(const lowering *state, uint32_t value, uint32_t device)
 {
     uint32_t buffer = state->first_buffer[value];
-    while (buffer != GX_NONE && state->plan->buffers.items[buffer].device != device) {
+    while (is_buffer(state, buffer) && state->plan->buffers.items[buffer].device != device) {
         buffer = state->next_buffer.items[buffer];
     }
     return buffer;
@@ -200,7 +206,7 @@ static uint32_t find_final_buffer(const lowering *state, uint32_t value)
     const gx_plan *plan = state->plan;
     uint32_t found = GX_NONE;
     bool found_on_cpu = false;
-    for (uint32_t id = state->first_buffer[value]; id != GX_NONE;
+    for (uint32_t id = state->first_buffer[value]; is_buffer(state, id);
          id = state->next_buffer.items[id]) {
         bool on_cpu =
             plan->machine->devices.items[plan->buffers.items[id].device].kind == GX_DEVICE_CPU;

@@ -7,7 +7,7 @@ typedef struct {
     /* The steps that step s directly comes after are edges[first_edge[s]] up to edges[first_edge[s
      * + 1]]. */
     uint32_t *first_edge;
-    gx_ids edges;
+    uint32_t *edges;
     uint32_t
         *latest; /* for each step, the last one of a queue at or before it, plus one; 0 for none */
     uint32_t *earliest; /* and the first at or after it, or GX_NONE */
@@ -21,18 +21,24 @@ static gx_status list_edges(gx_arena *scratch, prover *state)
     uint32_t *queue_tail;
     GX_KEEP(queue_tail, gx_arena_no_ids(scratch, plan->queues.count));
     GX_ALLOC(scratch, state->first_edge, (size_t)plan->steps.count + 1);
+    size_t most = plan->steps.count;
+    for (uint32_t id = 0; id < plan->steps.count; id++) {
+        most += plan->steps.items[id].waits.count;
+    }
+    GX_ALLOC(scratch, state->edges, most);
+    uint32_t count = 0;
     for (uint32_t id = 0; id < plan->steps.count; id++) {
         const gx_step *step = &plan->steps.items[id];
         for (uint32_t i = 0; i < step->waits.count; i++) {
             if (step->waits.items[i].iterations_back == 0) {
-                GX_PUSH(scratch, state->edges, step->waits.items[i].step);
+                state->edges[count++] = step->waits.items[i].step;
             }
         }
         if (queue_tail[step->queue] != GX_NONE) {
-            GX_PUSH(scratch, state->edges, queue_tail[step->queue]);
+            state->edges[count++] = queue_tail[step->queue];
         }
         queue_tail[step->queue] = id;
-        state->first_edge[id + 1] = state->edges.count;
+        state->first_edge[id + 1] = count;
     }
     return GX_OK;
 }
@@ -46,13 +52,13 @@ static uint32_t prove_through(prover *state, uint32_t queue, gx_claim *claims, u
         state->latest[id] = member ? id + 1 : 0;
         state->earliest[id] = member ? id : GX_NONE;
         for (uint32_t edge = state->first_edge[id]; edge < state->first_edge[id + 1]; edge++) {
-            uint32_t inherited = state->latest[state->edges.items[edge]];
+            uint32_t inherited = state->latest[state->edges[edge]];
             state->latest[id] = inherited > state->latest[id] ? inherited : state->latest[id];
         }
     }
     for (uint32_t id = plan->steps.count; id-- > 0;) {
         for (uint32_t edge = state->first_edge[id]; edge < state->first_edge[id + 1]; edge++) {
-            uint32_t *earliest = &state->earliest[state->edges.items[edge]];
+            uint32_t *earliest = &state->earliest[state->edges[edge]];
             *earliest = state->earliest[id] < *earliest ? state->earliest[id] : *earliest;
         }
     }
@@ -75,7 +81,7 @@ static bool search(prover *state, gx_claim claim, uint32_t mark)
     while (depth > 0) {
         uint32_t id = state->stack[--depth];
         for (uint32_t edge = state->first_edge[id]; edge < state->first_edge[id + 1]; edge++) {
-            uint32_t earlier = state->edges.items[edge];
+            uint32_t earlier = state->edges[edge];
             if (earlier < claim.first || state->searched_by[earlier] == mark) {
                 continue;
             }

@@ -15,7 +15,7 @@ imports=$(symbols --undefined-only "$1")
 exports=$(symbols --defined-only "$2")
 status=0
 for name in $imports; do
-    if ! printf '%s\n' $exports $passed_on | grep -qxF "$name"; then
+    if ! printf '%s\n' "$exports" "$passed_on" | grep -qwF "$name"; then
         echo "the module calls $name, which the double neither defines nor passes on" >&2
         status=1
     fi
