@@ -51,7 +51,8 @@ START_TEST(any_order_of_streams_gives_the_right_values)
 }
 END_TEST
 
-/* Shows that the test above can fail. */
+/* Shows that the test above can fail. It races on purpose, so ThreadSanitizer is spared it. */
+#ifndef __SANITIZE_THREAD__
 START_TEST(a_plan_without_its_waits_gives_wrong_values)
 {
     const random_run *run = random_run_new(1, 1, false);
@@ -73,6 +74,7 @@ START_TEST(a_plan_without_its_waits_gives_wrong_values)
     close_session(session);
 }
 END_TEST
+#endif
 
 START_TEST(a_step_creates_nothing)
 {
@@ -120,7 +122,9 @@ void add_tests(TCase *tests)
     cuda_module();
     fixtures_attach(tests);
     tcase_add_loop_test(tests, any_order_of_streams_gives_the_right_values, 0, 24);
+#ifndef __SANITIZE_THREAD__
     tcase_add_test(tests, a_plan_without_its_waits_gives_wrong_values);
+#endif
     tcase_add_test(tests, a_step_creates_nothing);
     tcase_add_loop_test(tests, a_failure_names_a_gpu_and_its_work_and_leaks_nothing, 0,
                         GX_COUNT_OF(failures));
