@@ -53,7 +53,7 @@ gpu_exec = executable(
   include_directories: include_directories('src'),
   dependencies: gpuexec_dep,
   install: true,
-  install_rpath: get_option('prefix') / get_option('libdir'),
+  install_rpath: '$ORIGIN/..' / get_option('libdir'),
 )
 
 if is_variable('cuda_module_sources')
