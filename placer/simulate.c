@@ -6,6 +6,12 @@
 #include "placer/cost.h"
 #include "placer/sharing.h"
 
+/* The steps that lack only one of a device's engines, oldest first. */
+typedef struct {
+    gx_ids steps;
+    uint32_t served;
+} engine_line;
+
 typedef struct {
     gx_arena *scratch;
     const gx_problem *problem;
@@ -22,8 +28,8 @@ typedef struct {
     int64_t now_ns;
     gx_heap timers; /* the ends of ops, of latencies, and of copies that share nothing */
     gx_traffic traffic;
-    gx_ids ready; /* steps that lack only an engine, oldest first */
     uint32_t free_engines[GX_MAX_DEVICES];
+    engine_line lines[GX_MAX_DEVICES];
 } simulation;
 
 /* Notes that `later` waits for `earlier`: counting on the first pass, and listing on the second. */
@@ -89,11 +95,15 @@ static void adjust_engines(simulation *state, const gx_step *step, int change)
     }
 }
 
-static bool has_engines(const simulation *state, const gx_step *step)
+/* An end of the step that has no engine for it, or GX_NONE. */
+static uint32_t busy_end(const simulation *state, const gx_step *step)
 {
     gx_queue ends = gx_step_ends(state->plan, step);
-    return (!needs_engine(state, step, ends.from) || state->free_engines[ends.from]) &&
-           (!needs_engine(state, step, ends.to) || state->free_engines[ends.to]);
+    if (needs_engine(state, step, ends.from) && state->free_engines[ends.from] == 0) {
+        return ends.from;
+    }
+    return needs_engine(state, step, ends.to) && state->free_engines[ends.to] == 0 ? ends.to
+                                                                                   : GX_NONE;
 }
 
 static const gx_route *route_of(const simulation *state, const gx_step *step)
@@ -123,36 +133,43 @@ static int64_t timer_ns(const simulation *state, const gx_step *step)
                : gx_route_time_ns(route_of(state, step), bytes_of(state, step));
 }
 
-static gx_status start_ready_steps(simulation *state, uint32_t cause)
+static gx_status start_or_line_up(simulation *state, uint32_t id, uint32_t cause)
 {
-    uint32_t still_ready = 0;
-    for (uint32_t i = 0; i < state->ready.count; i++) {
-        uint32_t id = state->ready.items[i];
-        const gx_step *step = &state->plan->steps.items[id];
-        if (!has_engines(state, step)) {
-            state->ready.items[still_ready++] = id;
-            continue;
-        }
-        adjust_engines(state, step, -1);
-        state->spans[id].start_ns = state->now_ns;
-        state->cause[id] = cause;
-        GX_TRY(gx_heap_push(state->scratch, &state->timers,
-                            gx_sum(state->now_ns, timer_ns(state, step)), id));
+    const gx_step *step = &state->plan->steps.items[id];
+    uint32_t busy = busy_end(state, step);
+    if (busy != GX_NONE) {
+        GX_PUSH(state->scratch, state->lines[busy].steps, id);
+        return GX_OK;
     }
-    state->ready.count = still_ready;
+    adjust_engines(state, step, -1);
+    state->spans[id].start_ns = state->now_ns;
+    state->cause[id] = cause;
+    return gx_heap_push(state->scratch, &state->timers,
+                        gx_sum(state->now_ns, timer_ns(state, step)), id);
+}
+
+static gx_status serve_line(simulation *state, uint32_t device, uint32_t cause)
+{
+    engine_line *line = &state->lines[device];
+    while (state->free_engines[device] && line->served < line->steps.count) {
+        GX_TRY(start_or_line_up(state, line->steps.items[line->served++], cause));
+    }
     return GX_OK;
 }
 
 static gx_status end_step(simulation *state, uint32_t id)
 {
+    const gx_step *step = &state->plan->steps.items[id];
     state->spans[id].end_ns = state->now_ns;
-    adjust_engines(state, &state->plan->steps.items[id], 1);
+    adjust_engines(state, step, 1);
+    GX_TRY(serve_line(state, gx_step_ends(state->plan, step).from, id));
+    GX_TRY(serve_line(state, gx_step_ends(state->plan, step).to, id));
     for (uint32_t i = state->first_waiter[id]; i < state->first_waiter[id + 1]; i++) {
         if (--state->unmet[state->waiters[i]] == 0) {
-            GX_PUSH(state->scratch, state->ready, state->waiters[i]);
+            GX_TRY(start_or_line_up(state, state->waiters[i], id));
         }
     }
-    return start_ready_steps(state, id);
+    return GX_OK;
 }
 
 static gx_status fire_timer(simulation *state)
@@ -170,10 +187,9 @@ static gx_status run_events(simulation *state)
 {
     for (uint32_t id = 0; id < state->plan->steps.count; id++) {
         if (state->unmet[id] == 0) {
-            GX_PUSH(state->scratch, state->ready, id);
+            GX_TRY(start_or_line_up(state, id, GX_NONE));
         }
     }
-    GX_TRY(start_ready_steps(state, GX_NONE));
     gx_ids ended = {0};
     while (state->timers.count || state->traffic.flows.count) {
         int64_t next_timer_ns = state->timers.count ? state->timers.items[0].key : INT64_MAX;

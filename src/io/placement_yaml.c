@@ -16,8 +16,15 @@ enum {
 
 typedef struct {
     const gx_yaml_file *file;
+    gx_arena *scratch;
     gx_graph *graph;
     uint32_t *closeness; /* for each node; 0 while no key has named it */
+
+    /* The nodes under each prefix that a dot follows, such as b and b.3 for b.3.sum. Made on first
+     * use. */
+    gx_names prefix_ids;
+    GX_VECTOR(gx_ids) members;
+    bool indexed;
 } placement_reader;
 
 static gx_status read_device(const placement_reader *reader, const gx_yaml *node,
@@ -47,9 +54,36 @@ static uint32_t pattern_closeness(const char *pattern)
     return closeness;
 }
 
+static gx_status add_member(placement_reader *reader, uint32_t node, size_t prefix_length)
+{
+    const char *name = reader->graph->nodes.items[node].name;
+    uint32_t id = gx_names_get_part(&reader->prefix_ids, name, prefix_length);
+    if (id >= reader->members.count) {
+        id = reader->members.count;
+        GX_KEEP(name, gx_arena_substring(reader->scratch, name, prefix_length));
+        GX_TRY(gx_names_put(reader->scratch, &reader->prefix_ids, name, id));
+        GX_PUSH(reader->scratch, reader->members, (gx_ids){0});
+    }
+    GX_PUSH(reader->scratch, reader->members.items[id], node);
+    return GX_OK;
+}
+
+static gx_status find_members(placement_reader *reader, const char *prefix, gx_ids *members)
+{
+    for (uint32_t id = 0; !reader->indexed && id < reader->graph->nodes.count; id++) {
+        const char *name = reader->graph->nodes.items[id].name;
+        for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+            GX_TRY(add_member(reader, id, (size_t)(dot - name)));
+        }
+    }
+    reader->indexed = true;
+    uint32_t id = gx_names_get(&reader->prefix_ids, prefix);
+    *members = id < reader->members.count ? reader->members.items[id] : (gx_ids){0};
+    return GX_OK;
+}
+
 /* A key that is no node's name is a glob, or names a block or one of its rounds. */
-static gx_status apply_entry(const placement_reader *reader, const gx_yaml *key,
-                             const gx_yaml *value)
+static gx_status apply_entry(placement_reader *reader, const gx_yaml *key, const gx_yaml *value)
 {
     const gx_graph *graph = reader->graph;
     if (value->kind == GX_YAML_NULL) {
@@ -63,18 +97,21 @@ static gx_status apply_entry(const placement_reader *reader, const gx_yaml *key,
         assign(reader, exact, device, EXACT);
         return GX_OK;
     }
-    size_t length = strlen(key->text);
     uint32_t closeness = pattern_closeness(key->text);
-    bool matched = false;
-    for (uint32_t id = 0; id < graph->nodes.count; id++) {
-        const char *name = graph->nodes.items[id].name;
-        bool inside = strncmp(name, key->text, length) == 0 && name[length] == '.';
-        if (inside || fnmatch(key->text, name, 0) == 0) {
-            assign(reader, id, device, closeness + inside);
+    gx_ids members;
+    GX_TRY(find_members(reader, key->text, &members));
+    for (uint32_t i = 0; i < members.count; i++) {
+        assign(reader, members.items[i], device, closeness + 1);
+    }
+    bool matched = members.count > 0;
+    bool is_glob = !matched && strpbrk(key->text, "*?[");
+    for (uint32_t id = 0; is_glob && id < graph->nodes.count; id++) {
+        if (fnmatch(key->text, graph->nodes.items[id].name, 0) == 0) {
+            assign(reader, id, device, closeness);
             matched = true;
         }
     }
-    if (!matched && strpbrk(key->text, "*?[")) {
+    if (!matched && is_glob) {
         return gx_yaml_fail(reader->file, key, "the pattern '%s' matches no node", key->text);
     }
     return matched ? GX_OK
@@ -124,11 +161,11 @@ static gx_status apply_order(const placement_reader *reader, const gx_yaml *key,
     return GX_OK;
 }
 
-static gx_status read_order(const placement_reader *reader, gx_arena *scratch, const gx_yaml *order)
+static gx_status read_order(const placement_reader *reader, const gx_yaml *order)
 {
     bool *ordered;
     GX_TRY(gx_yaml_expect(reader->file, order, "'order'", GX_YAML_MAP));
-    GX_ALLOC(scratch, ordered, reader->graph->nodes.count);
+    GX_ALLOC(reader->scratch, ordered, reader->graph->nodes.count);
     for (uint32_t i = 0; i < order->count; i++) {
         GX_TRY(apply_order(reader, gx_yaml_key(order, i), gx_yaml_value(order, i), ordered));
     }
@@ -163,7 +200,7 @@ static bool is_full_form(const gx_yaml *root)
 gx_status gx_read_placement_yaml(const gx_yaml_file *file, gx_arena *scratch, gx_graph *graph)
 {
     static const char *const keys[] = {"version", "options", "placement", "order", NULL};
-    placement_reader reader = {file, graph, NULL};
+    placement_reader reader = {.file = file, .scratch = scratch, .graph = graph};
     GX_ALLOC(scratch, reader.closeness, graph->nodes.count);
     GX_TRY(gx_yaml_expect(file, &file->root, "a placement file", GX_YAML_MAP));
     bool full = is_full_form(&file->root);
@@ -187,5 +224,5 @@ gx_status gx_read_placement_yaml(const gx_yaml_file *file, gx_arena *scratch, gx
     const gx_yaml *options = full ? gx_yaml_get(&file->root, "options") : NULL;
     const gx_yaml *order = full ? gx_yaml_get(&file->root, "order") : NULL;
     GX_TRY(options ? read_options(&reader, options) : GX_OK);
-    return order ? read_order(&reader, scratch, order) : GX_OK;
+    return order ? read_order(&reader, order) : GX_OK;
 }
