@@ -77,7 +77,10 @@ static double layer_norm_flops(const gx_inference *inference)
     return 7 * gx_flop_per_input(inference);
 }
 
+/* ONNX's number for f32, the only type that the statistics are kept in. */
+static const char *const stash_types[] = {"1", NULL};
 static const gx_attr_spec layer_norm_attrs[] = {
+    {"stash_type", GX_ATTR_CHOICE, .choices = stash_types},
     {"axis", GX_ATTR_INTEGER},
     {"epsilon", GX_ATTR_REAL},
     {"bias", GX_ATTR_BOOL},

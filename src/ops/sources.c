@@ -39,7 +39,12 @@ static gx_status infer_weight(gx_inference *inference)
 static bool holds(gx_dtype dtype, double number)
 {
     if (gx_dtype_is_float(dtype)) {
-        return true;
+        union {
+            float wide;
+            uint16_t narrow;
+        } stored;
+        gx_element_store(dtype, &stored, 0, number);
+        return !isinf(gx_element_load(dtype, &stored, 0)) || isinf(number);
     }
     double least = dtype == GX_BOOL ? 0 : dtype == GX_I32 ? INT32_MIN : 1 - 0x1p53;
     double most = dtype == GX_BOOL ? 1 : dtype == GX_I32 ? INT32_MAX : 0x1p53 - 1;
@@ -62,7 +67,7 @@ static gx_status infer_constant(gx_inference *inference)
     }
     for (int64_t i = 0; i < count; i++) {
         if (!holds(type->dtype, value->literal->numbers[i])) {
-            return gx_reject_attr(inference, value, "%.16g cannot be written exactly as %s",
+            return gx_reject_attr(inference, value, "%.16g is not a number that %s can hold",
                                   value->literal->numbers[i], gx_dtype_name(type->dtype));
         }
     }

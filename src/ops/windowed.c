@@ -226,6 +226,7 @@ static double pool_flops(const gx_inference *inference)
 }
 
 static const gx_attr_spec max_pool_attrs[] = {
+    {"storage_order", GX_ATTR_BOOL}, /* in ONNX it orders only the indices, which are not made */
     {"kernel_shape", GX_ATTR_INTEGERS, .required = true},
     WINDOW_ATTRS,
     {"ceil_mode", GX_ATTR_BOOL},

@@ -203,7 +203,8 @@ static const struct {
     {"nodes:\n- {name: o, op: opaque}", 2, 3, "no cost"},
     {"nodes:\n- {name: o, op: opaque, time: {gpu: 3}}", 2, 37, "needs a unit"},
     {"nodes:\n- {name: c, op: constant, value: [[1], [2, 3]]}", 2, 40, "alike"},
-    {"nodes:\n- {name: c, op: constant, value: 1.5, dtype: i32}", 2, 34, "exactly as i32"},
+    {"nodes:\n- {name: c, op: constant, value: 1.5, dtype: i32}", 2, 34, "that i32 can hold"},
+    {"nodes:\n- {name: c, op: constant, value: 7e4, dtype: f16}", 2, 34, "that f16 can hold"},
     {"nodes:\n" X
      "- {name: i, op: input, shape: [2], dtype: i32}\n- {name: y, op: add, inputs: [x, i]}",
      4, 3, "'i' is i32"},

@@ -44,6 +44,8 @@ static const shape_case accepted[] = {
     {"sigmoid", {"2"}, "", "[2]", 2},
     {"softmax", {"2, 3"}, "axis: -2", "[2, 3]", 30},
     {"layer_normalization", {"2, 3, 4"}, "axis: 1", "[2, 3, 4]", 168},
+    {"layer_normalization", {"3"}, "stash_type: 1", "[3]", 21},
+    {"max_pool", {"1, 1, 2"}, "kernel_shape: 2, storage_order: 0", "[1, 1, 1]", 2},
     {"concat", {"2, 3", "2, 0", "2, 4"}, "axis: -1", "[2, 7]", 0},
     {"reshape", {"2, 3, 4"}, "shape: [0, -1]", "[2, 12]", 0},
     {"reshape", {"0, 3"}, "shape: [3, 0], allowzero: 1", "[3, 0]", 0},
