@@ -45,10 +45,29 @@ static gx_status read_switches(gx_machine_builder *builder, const gx_yaml_file *
     return GX_OK;
 }
 
+/* A saved machine states every figure, so this is how it remembers which were guesses. */
+static gx_status read_assumptions(gx_machine *machine, const gx_yaml_file *file)
+{
+    enum {
+        MOST_ASSUMPTIONS = 100
+    };
+    gx_yaml list = gx_yaml_as_list(gx_yaml_get(&file->root, "assumptions"));
+    if (list.count > MOST_ASSUMPTIONS) {
+        return gx_yaml_fail(file, &list, "a machine can have at most %d assumptions",
+                            MOST_ASSUMPTIONS);
+    }
+    for (uint32_t i = 0; i < list.count; i++) {
+        const char *sentence;
+        GX_TRY(gx_yaml_text(file, &list.items[i], "an assumption", &sentence));
+        GX_TRY(gx_strings_add(machine->arena, &machine->assumptions, "%s", sentence));
+    }
+    return GX_OK;
+}
+
 static gx_status read_root(gx_machine_builder *builder, const gx_yaml_file *file)
 {
-    static const char *const keys[] = {"version",  "name",  "contention", "devices",
-                                       "switches", "links", NULL};
+    static const char *const keys[] = {"version",  "name",  "contention",  "devices",
+                                       "switches", "links", "assumptions", NULL};
     gx_machine *machine = builder->machine;
     const gx_yaml *root = &file->root;
     GX_TRY(gx_yaml_check_version(file, NEWEST_VERSION));
@@ -67,6 +86,7 @@ static gx_status read_root(gx_machine_builder *builder, const gx_yaml_file *file
     GX_TRY(gx_yaml_require(file, root, "a machine file", "devices", &node));
     GX_TRY(gx_machine_read_devices(builder, file, node));
     GX_TRY(read_switches(builder, file));
+    GX_TRY(read_assumptions(machine, file));
     return gx_machine_read_links(builder, file, gx_yaml_get(root, "links"));
 }
 

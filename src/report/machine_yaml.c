@@ -175,4 +175,12 @@ void gx_machine_write_yaml(const gx_machine *machine, FILE *stream)
     for (uint32_t id = 0; id < machine->links.count; id += 2) {
         write_link(machine, &machine->links.items[id], stream);
     }
+    if (machine->assumptions.count) {
+        fputs("# Results repeat these. Take one out when you replace the figures that it is "
+              "about.\nassumptions:\n",
+              stream);
+    }
+    for (uint32_t i = 0; i < machine->assumptions.count; i++) {
+        write_text(stream, "  - ", machine->assumptions.items[i]);
+    }
 }
