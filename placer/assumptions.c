@@ -38,40 +38,58 @@ static gx_status note_cost_model(const gx_graph *graph, gx_schedule *schedule)
     return GX_OK;
 }
 
-static bool is_read_only_on(const gx_schedule *schedule, const gx_value *value,
-                            const char *selector)
+static bool matches_any(const gx_machine *machine, uint32_t device, const gx_mention *selectors,
+                        uint32_t count)
 {
-    for (uint32_t i = 0; i < value->reader_count; i++) {
-        if (!gx_machine_match(schedule->plan->machine,
-                              schedule->placement.devices[value->readers[i]], selector)) {
-            return false;
+    for (uint32_t i = 0; i < count; i++) {
+        if (gx_machine_match(machine, device, selectors[i].text)) {
+            return true;
         }
     }
-    return true;
+    return count == 0;
+}
+
+/* The key of an input or a weight that being on `device` goes against, or NULL. */
+static const char *contradicted_key(const gx_problem *problem, const gx_node *node, uint32_t device,
+                                    const uint32_t *group_devices)
+{
+    const gx_constraints *said = &node->constraints;
+    if (problem->keeps_hand && said->device.text &&
+        !matches_any(problem->machine, device, &said->device, 1)) {
+        return "device";
+    }
+    if (!matches_any(problem->machine, device, said->only_on, said->only_on_count)) {
+        return "only_on";
+    }
+    uint32_t group_device = node->group == GX_NONE ? GX_NONE : group_devices[node->group];
+    return group_device != GX_NONE && group_device != device ? "colocate" : NULL;
 }
 
 /* Inputs and weights go where they are read. Where the user said otherwise, they are told. */
 static gx_status note_unplaced_data(const gx_problem *problem, gx_schedule *schedule)
 {
     const gx_graph *graph = problem->graph;
+    const uint32_t *devices = schedule->placement.devices;
+    uint32_t *group_devices;
+    GX_KEEP(group_devices, gx_arena_no_ids(schedule->arena, graph->group_count));
+    for (uint32_t id = 0; id < graph->nodes.count; id++) {
+        if (graph->nodes.items[id].group != GX_NONE && devices[id] != GX_NONE) {
+            group_devices[graph->nodes.items[id].group] = devices[id];
+        }
+    }
     for (uint32_t id = 0; id < graph->nodes.count; id++) {
         const gx_node *node = &graph->nodes.items[id];
-        if (node->role == GX_ROLE_COMPUTE) {
-            continue;
-        }
-        const gx_constraints *said = &node->constraints;
         const gx_value *value = &graph->values.items[node->first_output];
-        bool kept = said->only_on_count == 0;
-        for (uint32_t i = 0; !kept && i < said->only_on_count; i++) {
-            kept = is_read_only_on(schedule, value, said->only_on[i].text);
-        }
-        if (!kept || (problem->keeps_hand && said->device.text &&
-                      !is_read_only_on(schedule, value, said->device.text))) {
-            return gx_strings_add(
-                schedule->arena, &schedule->assumptions,
-                "Inputs and weights, such as '%s', go to each device that reads them, "
-                "whatever their own 'device' or 'only_on' says.",
-                node->name);
+        for (uint32_t i = 0; node->role != GX_ROLE_COMPUTE && i < value->reader_count; i++) {
+            uint32_t device = devices[value->readers[i]];
+            const char *key = contradicted_key(problem, node, device, group_devices);
+            if (key) {
+                return gx_strings_add(schedule->arena, &schedule->assumptions,
+                                      "Inputs and weights go to each device that reads them, so "
+                                      "'%s' is on %s in spite of its '%s'.",
+                                      node->name, problem->machine->devices.items[device].name,
+                                      key);
+            }
         }
     }
     return GX_OK;

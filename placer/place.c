@@ -3,6 +3,8 @@
 
 #include "base/options.h"
 
+GX_ASSERT_ENDS_WITH(gx_place_options, reserved);
+
 static gx_status place(gx_arena *scratch, const gx_graph *graph, const gx_machine *machine,
                        const gx_place_options *options, gx_schedule **schedule, gx_error **error)
 {
@@ -71,6 +73,7 @@ static gx_status add_row(gx_comparison *comparison, const gx_problem *open, cons
         status = gx_search_run(open, policy, options, &row->schedule, &cause);
     }
     if (policy != &gx_policy_auto && (status == GX_INVALID || status == GX_NO_FIT)) {
+        row->out_of_memory = status == GX_NO_FIT;
         row->problem = describe_problem(comparison->arena, cause);
         status = row->problem ? GX_OK : GX_NO_MEMORY;
     } else if (error) {

@@ -22,6 +22,7 @@ typedef enum {
     ALLOWED,
     NOT_CHOSEN,
     NOT_IN_ONLY_ON,
+    BARRED_TO_WEIGHT,
     NO_STATED_TIME,
     NO_RATE
 } obstacle;
@@ -75,6 +76,27 @@ static gx_status apply_only_on(problem_builder *builder, const gx_node *node, ob
     return GX_OK;
 }
 
+/* A weight stays on each device that reads it, so its `only_on` binds its readers. */
+static gx_status apply_weights_only_on(problem_builder *builder, const gx_node *node,
+                                       obstacle *obstacles)
+{
+    const gx_graph *graph = builder->problem->graph;
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        const gx_node *source = &graph->nodes.items[graph->values.items[node->inputs[i]].producer];
+        if (source->role != GX_ROLE_WEIGHT || source->constraints.only_on_count == 0) {
+            continue;
+        }
+        obstacle own[GX_MAX_DEVICES] = {ALLOWED};
+        GX_TRY(apply_only_on(builder, source, own));
+        for (uint32_t device = 0; device < builder->problem->device_count; device++) {
+            if (own[device] != ALLOWED && obstacles[device] == ALLOWED) {
+                obstacles[device] = BARRED_TO_WEIGHT;
+            }
+        }
+    }
+    return GX_OK;
+}
+
 /* The most specific entry wins. Times that no entry gives are left alone. */
 static gx_status apply_stated_times(problem_builder *builder, const gx_node *node, int64_t *times)
 {
@@ -105,6 +127,7 @@ static gx_status time_node(problem_builder *builder, const gx_node *node, int64_
 {
     gx_problem *problem = builder->problem;
     GX_TRY(apply_only_on(builder, node, obstacles));
+    GX_TRY(apply_weights_only_on(builder, node, obstacles));
     GX_TRY(apply_stated_times(builder, node, times));
     for (uint32_t device = 0; device < problem->device_count; device++) {
         if (node->time_count == 0) {
@@ -129,10 +152,13 @@ static void explain_obstacle(const problem_builder *builder, const gx_node *node
         gx_error_append(builder->error, "the machine gives %s no '%s' and no known 'model'", name,
                         cost_on(builder->problem, node, device).missing);
     } else {
-        gx_error_append(builder->error, "%s is not in %s", name,
-                        cause == NOT_CHOSEN       ? "--devices"
-                        : cause == NOT_IN_ONLY_ON ? "its 'only_on'"
-                                                  : "its 'time'");
+        static const char *const lists[] = {
+            [NOT_CHOSEN] = "--devices",
+            [NOT_IN_ONLY_ON] = "its 'only_on'",
+            [BARRED_TO_WEIGHT] = "the 'only_on' of a weight that it reads",
+            [NO_STATED_TIME] = "its 'time'",
+        };
+        gx_error_append(builder->error, "%s is not in %s", name, lists[cause]);
     }
     gx_error_set_node(builder->error, node->name);
 }
@@ -208,6 +234,23 @@ static gx_status note_missing_rates(problem_builder *builder, const gx_node *nod
     return GX_OK;
 }
 
+/* An input or a weight does not run, but the devices that it is held to bind the rest of its group.
+ * They get a time of 0 until the groups are settled. */
+static gx_status mark_data_devices(problem_builder *builder, const gx_node *node, int64_t *times)
+{
+    obstacle obstacles[GX_MAX_DEVICES] = {ALLOWED};
+    uint32_t pinned = GX_NONE;
+    if (builder->problem->keeps_hand && node->constraints.device.text) {
+        GX_TRY(find_hand_device(builder, node, &pinned));
+    }
+    GX_TRY(apply_only_on(builder, node, obstacles));
+    for (uint32_t device = 0; device < builder->problem->device_count; device++) {
+        bool allowed = obstacles[device] == ALLOWED && (pinned == GX_NONE || pinned == device);
+        times[device] = allowed ? 0 : GX_CANNOT;
+    }
+    return GX_OK;
+}
+
 static gx_status time_nodes(problem_builder *builder)
 {
     gx_problem *problem = builder->problem;
@@ -221,9 +264,7 @@ static gx_status time_nodes(problem_builder *builder)
             times[device] = GX_CANNOT;
         }
         if (node->role != GX_ROLE_COMPUTE) {
-            uint32_t unused;
-            GX_TRY(pinned ? find_hand_device(builder, node, &unused) : GX_OK);
-            GX_TRY(apply_only_on(builder, node, obstacles));
+            GX_TRY(mark_data_devices(builder, node, times));
             continue;
         }
         GX_TRY(time_node(builder, node, times, obstacles));
@@ -266,6 +307,26 @@ static gx_status apply_groups(problem_builder *builder)
         }
     }
     return GX_OK;
+}
+
+/* Takes every device from what does not run, and with `prefer_gpus`, the CPU devices from what a
+ * GPU can. */
+static void narrow_choices(gx_problem *problem, bool prefer_gpus)
+{
+    const gx_device *devices = problem->machine->devices.items;
+    for (uint32_t id = 0; id < problem->graph->nodes.count; id++) {
+        int64_t *times = &problem->times[(size_t)id * problem->device_count];
+        bool runs = problem->graph->nodes.items[id].role == GX_ROLE_COMPUTE;
+        bool gpus_only = false;
+        for (uint32_t device = 0; prefer_gpus && device < problem->device_count; device++) {
+            gpus_only |= devices[device].kind == GX_DEVICE_GPU && times[device] != GX_CANNOT;
+        }
+        for (uint32_t device = 0; device < problem->device_count; device++) {
+            if (!runs || (gpus_only && devices[device].kind == GX_DEVICE_CPU)) {
+                times[device] = GX_CANNOT;
+            }
+        }
+    }
 }
 
 static gx_status keep_hand_order(gx_arena *arena, gx_problem *problem)
@@ -318,5 +379,6 @@ gx_status gx_problem_new(gx_arena *arena, const gx_graph *graph, const gx_machin
     GX_TRY(choose_devices(&builder, options));
     GX_TRY(time_nodes(&builder));
     GX_TRY(apply_groups(&builder));
+    narrow_choices(problem, options->prefer_gpus);
     return keep_hand ? keep_hand_order(arena, problem) : GX_OK;
 }

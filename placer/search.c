@@ -1,6 +1,7 @@
 /* Tries policies' proposals, and keeps the best. */
 #include "placer/search.h"
 
+#include "base/numbers.h"
 #include "base/units.h"
 #include "placer/assumptions.h"
 #include "placer/simulate.h"
@@ -129,6 +130,10 @@ static gx_status conclude(gx_search *search, const gx_policy *policy)
             search->unroutable = NULL;
         }
         return GX_INVALID;
+    }
+    if (best->predicted.total_ns >= GX_SATURATED) {
+        return gx_fail(search->error, GX_INVALID,
+                       "a step would take over 70 years, which is more than can be counted");
     }
     gx_status status = gx_plan_verify(best->plan, search->error);
     if (status != GX_OK) {

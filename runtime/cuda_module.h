@@ -21,6 +21,9 @@ typedef struct {
      * line that says which, with the versions. */
     gx_status (*list_gpus)(gx_gpu_facts *gpus, uint32_t *count, gx_error **error);
 
+    /* Whether a driver is installed, however old. */
+    bool (*has_driver)(void);
+
     const gx_backend *backend;
 } gx_cuda_module;
 

@@ -21,8 +21,10 @@ typedef struct {
     gx_progress_fn *progress;
     void *progress_context;
 
-    int reassign; /* set the hand placement aside */
-    int tf32;     /* let GPUs round the operands of f32 products to TF32 */
+    int reassign;    /* set the hand placement aside */
+    int tf32;        /* let GPUs round the operands of f32 products to TF32 */
+    int prefer_gpus; /* give a CPU device only what no GPU may run */
+    int reserved;
 } gx_place_options;
 
 /* Each policy's name and what it does; NULL past the last. */

@@ -57,6 +57,7 @@ typedef struct {
 
     int verify; /* compare the outputs with a run of the reference kernels on one device */
     int trace;  /* run one more step, untimed, noting when each op and copy starts and ends */
+    int reserved;
 } gx_run_options;
 
 enum {

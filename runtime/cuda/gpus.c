@@ -18,11 +18,22 @@ static int minor_of(int version)
     return version % 1000 / 10;
 }
 
+static int driver_version(void)
+{
+    int version = 0;
+    return cudaDriverGetVersion(&version) == cudaSuccess ? version : 0;
+}
+
+bool gx_cuda_has_driver(void)
+{
+    return driver_version() != 0;
+}
+
 /* A missing driver and an old one give the same status. Only the version tells them apart. */
 static gx_status fail_for_driver(gx_error **error)
 {
-    int driver = 0;
-    if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
+    int driver = driver_version();
+    if (driver == 0) {
         return gx_fail(error, GX_FAILED,
                        "no NVIDIA driver is installed (this build needs one for CUDA %d.%d)",
                        major_of(CUDART_VERSION), minor_of(CUDART_VERSION));

@@ -6,6 +6,12 @@
 
 #include <string.h>
 
+/* A field that was added in a struct's tail padding would not change its size, and an older
+ * caller's padding would then be read as that option. */
+#define GX_ASSERT_ENDS_WITH(type, field)                                                           \
+    _Static_assert(offsetof(type, field) + sizeof(((type *)0)->field) == sizeof(type),             \
+                   #type " must end without padding")
+
 /* Fills `known` from the caller's struct, which may be NULL, or older and so shorter. Whatever it
  * lacks is zero, and zero is every option's default. */
 static inline gx_status gx_options_read(void *known, size_t known_size, const void *given,

@@ -49,8 +49,8 @@ gx_place_options place_options(const arguments *args)
         .devices = args->devices.items,
         .device_count = args->devices.count,
         .progress = show_progress,
-        /* compare always shows the hand placement beside the others. */
-        .reassign = args->reassign && args->command != &compare_command,
+        .reassign = args->reassign,
+        .prefer_gpus = args->backend == GX_BACKEND_CUDA,
         .tf32 = args->tf32,
     };
 }

@@ -6,6 +6,7 @@
 #include "runtime/cuda_loader.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static gx_status bind_to_cores(gx_arena *arena, const gx_device *cpu, gx_device_binding *binding)
 {
@@ -16,24 +17,16 @@ static gx_status bind_to_cores(gx_arena *arena, const gx_device *cpu, gx_device_
     return GX_OK;
 }
 
-/* The GPUs that the graph names, and that this schedule has a CPU device play. */
-static gx_status list_live_stand_ins(gx_arena *arena, const gx_schedule *schedule, gx_venue *venue)
+/* The CPU devices that compute, and that the user knows by a GPU's name. */
+static gx_status list_live_stand_ins(gx_arena *arena, const gx_machine *machine,
+                                     const gx_plan_totals *totals, gx_venue *venue)
 {
-    const gx_graph *graph = schedule->plan->graph;
-    for (uint32_t id = 0; id < graph->nodes.count; id++) {
-        const gx_constraints *said = &graph->nodes.items[id].constraints;
-        const char *spelling = schedule->placement.reasons[id] == GX_REASON_HAND ? said->device.text
-                               : said->only_on_count ? said->only_on[0].text
-                                                     : NULL;
-        gx_device_name name;
-        uint32_t device = schedule->placement.devices[id];
-        if (device != GX_NONE && spelling && gx_device_name_parse(spelling, &name) &&
-            name.kind == GX_DEVICE_GPU) {
-            const gx_device *cpu = &schedule->plan->machine->devices.items[device];
-            char gpu[16];
-            snprintf(gpu, sizeof gpu, "gpu%u", cpu->number);
-            GX_TRY(gx_venue_add_stand_in(arena, venue, gpu, cpu->name));
-        }
+    for (uint32_t id = 0; id < machine->stand_in_count; id++) {
+        char gpu[16];
+        snprintf(gpu, sizeof gpu, "gpu%u", id);
+        GX_TRY(totals->op_counts[id]
+                   ? gx_venue_add_stand_in(arena, venue, gpu, machine->devices.items[id].name)
+                   : GX_OK);
     }
     return GX_OK;
 }
@@ -64,7 +57,26 @@ static gx_status bind_live(gx_arena *arena, const gx_schedule *schedule,
         return gx_fail(error, GX_INVALID,
                        "--backend cuda needs a schedule for a machine with a GPU");
     }
-    return machine->cpus_stand_in ? list_live_stand_ins(arena, schedule, venue) : GX_OK;
+    return list_live_stand_ins(arena, machine, &totals, venue);
+}
+
+/* Times mean less when two devices that compute have one stand-in, or stand-ins share cores. */
+static gx_status note_sharing(gx_arena *arena, const gx_machine *host, gx_venue *venue)
+{
+    for (uint32_t i = 0; i < host->notes.count; i++) {
+        GX_TRY(gx_strings_add(arena, &venue->notes, "%s", host->notes.items[i]));
+    }
+    const gx_stand_in *pairs = venue->stand_ins.items;
+    for (uint32_t i = 0; i < venue->stand_ins.count; i++) {
+        for (uint32_t j = 0; j < i; j++) {
+            if (strcmp(pairs[i].stand_in, pairs[j].stand_in) == 0) {
+                return gx_strings_add(arena, &venue->notes,
+                                      "%s and %s have the same stand-in, and so share cores.",
+                                      pairs[j].device, pairs[i].device);
+            }
+        }
+    }
+    return GX_OK;
 }
 
 /* GPUs take this host's CPU devices in order, and then CPU devices do, starting again from the
@@ -96,6 +108,7 @@ static gx_status assign_stand_ins(gx_arena *arena, const gx_plan *plan, const gx
                        machine->name, gx_show_bytes((int64_t)needed_bytes).text,
                        gx_show_bytes((int64_t)host_bytes).text);
     }
+    GX_TRY(note_sharing(arena, host, venue));
     return gx_strings_add(
         arena, &venue->notes,
         "CPU devices stand in for the devices of %s: values are real, but measured times are "

@@ -9,6 +9,9 @@
 #include "driver/reference.h"
 
 #include <math.h>
+#include <string.h>
+
+GX_ASSERT_ENDS_WITH(gx_run_options, reserved);
 
 /* Rounding in f32 stays well below the first, and TF32's 10 bits below the second. */
 #define F32_TOLERANCE 1e-4
@@ -144,7 +147,8 @@ static gx_status verify(gx_bench *bench, gx_run *run, gx_error **error)
             gx_relative_error(output_type(graph, i), run->outputs[i].data, expected[i].data);
     }
     run->verified = true;
-    run->tolerance = run->schedule->tf32 ? TF32_TOLERANCE : F32_TOLERANCE;
+    bool used_tf32 = run->schedule->tf32 && strcmp(run->venue.backend, "cuda") == 0;
+    run->tolerance = used_tf32 ? TF32_TOLERANCE : F32_TOLERANCE;
     return GX_OK;
 }
 

@@ -6,6 +6,10 @@
 #include <math.h>
 #include <string.h>
 
+/* An output that cancels to nearly nothing is all rounding error, so it is judged as if its
+ * elements were this large. */
+#define LEAST_SCALE 0.01
+
 gx_status gx_read_outputs(gx_arena *arena, const gx_plan *plan, gx_session *session,
                           gx_output_data **outputs, gx_error **error)
 {
@@ -82,7 +86,6 @@ double gx_relative_error(const gx_tensor_type *type, const void *actual, const v
             return INFINITY;
         }
     }
-    return error_squares == 0      ? 0
-           : expected_squares == 0 ? INFINITY
-                                   : sqrt(error_squares / expected_squares);
+    double least_squares = LEAST_SCALE * LEAST_SCALE * (double)gx_tensor_elements(type);
+    return error_squares == 0 ? 0 : sqrt(error_squares / fmax(expected_squares, least_squares));
 }

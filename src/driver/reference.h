@@ -12,8 +12,8 @@ gx_status gx_run_reference(gx_arena *arena, const gx_feed *feed, uint64_t batch,
 gx_status gx_read_outputs(gx_arena *arena, const gx_plan *plan, gx_session *session,
                           gx_output_data **outputs, gx_error **error);
 
-/* The norm of the difference over the norm of `expected`. A NaN or an infinity counts as right only
- * where `expected` has the same, and otherwise makes the error infinite. */
+/* The norm of the difference over the norm of `expected`, which has a floor. A NaN or an infinity
+ * counts as right only where `expected` has the same, and otherwise makes the error infinite. */
 double gx_relative_error(const gx_tensor_type *type, const void *actual, const void *expected);
 
 #endif

@@ -5,12 +5,28 @@
 
 #include <string.h>
 
+static bool computes_on_gpu(const gx_plan *plan)
+{
+    gx_plan_totals totals = gx_plan_count(plan);
+    for (uint32_t id = 0; id < plan->machine->devices.count; id++) {
+        if (totals.op_counts[id] && plan->machine->devices.items[id].kind == GX_DEVICE_GPU) {
+            return true;
+        }
+    }
+    return false;
+}
+
 gx_status gx_run_schedule(const gx_schedule *schedule, const gx_run_options *options, gx_run **run,
                           gx_error **error)
 {
     *run = NULL;
     gx_bench bench;
     gx_status status = gx_bench_open(&bench, schedule->plan->graph, options, error);
+    if (status == GX_OK && bench.options.backend == GX_BACKEND_CUDA &&
+        !computes_on_gpu(schedule->plan)) {
+        status = gx_fail(error, GX_INVALID,
+                         "--backend cuda asks for GPUs, but this placement computes on none");
+    }
     if (status == GX_OK) {
         status = gx_bench_run(&bench, schedule, run, error);
     }

@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+GX_ASSERT_ENDS_WITH(gx_graph_options, input_count);
+
 static gx_status read_shape_input(const void *context, gx_arena *arena, const char *node,
                                   const gx_tensor_type *type, const void **data, gx_error **error)
 {
@@ -47,6 +49,21 @@ static gx_status apply_placement_file(gx_draft *draft, const char *path, gx_erro
     return gx_read_placement_yaml(&file, draft->scratch, draft->graph);
 }
 
+static gx_status check_input_names(const gx_graph *graph, const gx_graph_options *options,
+                                   gx_error **error)
+{
+    for (size_t i = 0; i < options->input_count; i++) {
+        uint32_t node;
+        gx_status status =
+            gx_graph_require_node(graph, options->inputs[i].name, GX_NOWHERE, &node, error);
+        if (status != GX_OK) {
+            gx_error_prepend(error, "--input: ");
+            return status;
+        }
+    }
+    return GX_OK;
+}
+
 static gx_status build(gx_draft *draft, const char *name, const char *text, size_t length,
                        const gx_graph_options *options, gx_error **error)
 {
@@ -57,6 +74,7 @@ static gx_status build(gx_draft *draft, const char *name, const char *text, size
     GX_TRY(gx_yaml_parse(draft->scratch, name, text, length, &file, error));
     GX_TRY(gx_read_graph_yaml(&file, options, draft));
     GX_TRY(gx_draft_finish(draft, error));
+    GX_TRY(check_input_names(graph, options, error));
     return options->placement_path ? apply_placement_file(draft, options->placement_path, error)
                                    : GX_OK;
 }

@@ -110,8 +110,9 @@ struct gx_machine {
     const bool *peer_access;
     const gx_route *routes;
 
-    bool live;          /* it is the machine that this process runs on */
-    bool cpus_stand_in; /* CPU device N answers to gpuN */
+    bool live;               /* it is the machine that this process runs on */
+    bool cpus_stand_in;      /* CPU device N answers to gpuN */
+    uint32_t stand_in_count; /* how many of those names are in use, from gpu0 on */
     gx_strings notes;
     gx_strings assumptions; /* sentences on the figures that were neither stated nor measured */
 };

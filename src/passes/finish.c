@@ -85,7 +85,7 @@ static gx_status number_groups(gx_graph *graph, gx_arena *scratch)
     for (uint32_t id = 0; id < graph->nodes.count; id++) {
         gx_node *node = &graph->nodes.items[id];
         const char *name = node->constraints.colocate.text;
-        if (!name || node->role != GX_ROLE_COMPUTE) {
+        if (!name) {
             continue;
         }
         node->group = gx_names_get(&groups, name);

@@ -84,6 +84,7 @@ typedef struct {
     const char *policy;
     gx_schedule *schedule; /* NULL if the policy has no plan */
     const char *problem;   /* then, why */
+    bool out_of_memory;    /* and whether that is because nothing fitted */
     bool measured;
     gx_timings timings;
 } gx_comparison_row;

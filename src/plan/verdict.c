@@ -50,12 +50,23 @@ static const char *standing(const gx_comparison *comparison, const gx_comparison
     return "the fastest here";
 }
 
+static bool has_split(const gx_comparison *comparison)
+{
+    for (uint32_t i = 0; i < comparison->rows.count; i++) {
+        const gx_schedule *schedule = comparison->rows.items[i].schedule;
+        if (schedule && gx_plan_count(schedule->plan).devices_computing > 1) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static const char *against_one_device(gx_comparison *comparison, const gx_comparison_row *best)
 {
     const gx_comparison_row *single = planned_row(comparison, "single");
     if (gx_plan_count(best->schedule->plan).devices_computing <= 1) {
-        return comparison->machine->devices.count > 1 ? "no split that was tried is faster"
-                                                      : "there is no other device";
+        return has_split(comparison) ? "no split that was tried is faster"
+                                     : "no policy uses a second device";
     }
     if (!single) {
         return "it does not fit on one device";
@@ -94,8 +105,8 @@ gx_status gx_comparison_judge(gx_comparison *comparison)
     } else {
         comparison->verdict =
             gx_arena_format(arena, "%s %s placement is best, on %s: %s (%s).",
-                            manual ? "Your placement cannot be used here, and the" : "The",
-                            best->policy, devices, gain, basis);
+                            manual ? "The manual row has no plan, and the" : "The", best->policy,
+                            devices, gain, basis);
     }
     return comparison->verdict ? GX_OK : GX_NO_MEMORY;
 }

@@ -87,6 +87,11 @@ static gx_status write_text(const gx_comparison *comparison, FILE *stream)
     return GX_OK;
 }
 
+static json_t *measured_json(const gx_comparison_row *row, int64_t ns)
+{
+    return row->measured ? json_integer(ns) : json_null();
+}
+
 static json_t *row_json(const gx_comparison_row *row)
 {
     json_t *devices = json_array();
@@ -99,11 +104,17 @@ static json_t *row_json(const gx_comparison_row *row)
                           : devices;
         }
     }
-    return json_pack(
-        "{ss sb so so so so}", "policy", row->policy, "fits", row->schedule != NULL, "predicted_ns",
-        row->schedule ? json_integer(row->schedule->predicted.total_ns) : json_null(),
-        "measured_ns", row->measured ? json_integer(row->timings.median_ns) : json_null(),
-        "devices", devices, "problem", gx_json_text(row->problem));
+    const char *reason = row->schedule ? NULL : row->out_of_memory ? "memory" : "invalid";
+    json_t *object = json_pack("{ss sb so}", "policy", row->policy, "fits", row->schedule != NULL,
+                               "devices", devices);
+    object =
+        gx_json_set(object, "predicted_ns",
+                    row->schedule ? json_integer(row->schedule->predicted.total_ns) : json_null());
+    object = gx_json_set(object, "measured_ns", measured_json(row, row->timings.median_ns));
+    object = gx_json_set(object, "first_run_ns", measured_json(row, row->timings.first_run_ns));
+    object = gx_json_set(object, "setup_ns", measured_json(row, row->timings.setup_ns));
+    object = gx_json_set(object, "reason", gx_json_text(reason));
+    return gx_json_set(object, "problem", gx_json_text(row->problem));
 }
 
 static gx_status write_json(const gx_comparison *comparison, FILE *stream)

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "report/text.h"
 
+#include <string.h>
+
 gx_status gx_report_refuse_format(const char *what, gx_error **error)
 {
     return gx_fail(error, GX_INVALID, "%s can be written as text or JSON, and not in that format",
@@ -79,7 +81,8 @@ void gx_report_venue(const gx_machine *machine, const gx_venue *venue, FILE *str
         print_name(stream, i ? ", " : ", with ", venue->stand_ins.items[i].stand_in);
         print_name(stream, i ? " for " : " standing in for ", venue->stand_ins.items[i].device);
     }
-    for (uint32_t id = 0; venue->stand_ins.count == 0 && id < machine->devices.count; id++) {
+    bool on_gpus = strcmp(venue->backend, "cuda") == 0;
+    for (uint32_t id = 0; on_gpus && id < machine->devices.count; id++) {
         const gx_device *device = &machine->devices.items[id];
         if (device->kind == GX_DEVICE_GPU && device->model) {
             print_name(stream, "; ", device->name);

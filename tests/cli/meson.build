@@ -1,5 +1,5 @@
 cli_tests = [
-  'data', 'errors', 'examples', 'help', 'json', 'names', 'npy', 'ops', 'placements', 'stand_ins',
+  'caveats', 'data', 'errors', 'examples', 'help', 'json', 'names', 'npy', 'ops', 'placements', 'stand_ins',
   'terminal', 'trace', 'writing',
 ]
 cli_double_tests = ['double_examples', 'double_failures', 'double_machine', 'double_ops']

@@ -58,6 +58,7 @@ class Failures(CommandTest):
 
     def test_any_call_can_fail(self):
         """Through set-up, the steps and tear-down, until there is no Nth call."""
+        self.command(*self.relay(), "--backend", "cuda", env=double())
         statuses = []
         while statuses[-3:] != [0, 0, 0]:
             nth = 1 + 7 * len(statuses)

@@ -66,9 +66,18 @@ class Drivers(CommandTest):
                 self.assertRegex(message, f"NVIDIA GPUs, but .*{cause}.*--backend cpu")
                 self.command("place", *CHAINS, "--backend", "cpu", env=env)
 
-    def test_with_no_gpu_on_the_bus_it_is_only_a_note(self):
-        done = self.command("place", *CHAINS, env={**double(driver=11040), **NO_GPU_ON_BUS})
-        self.assertRegex(done.stderr, "note: .*too old.*\nnote: .*stand in")
+    def test_an_old_driver_is_sign_enough_of_a_gpu(self):
+        env = {**double(driver=11040), **NO_GPU_ON_BUS}
+        self.assertRegex(self.error("place", *CHAINS, status=1, env=env), "too old.*--backend cpu")
+
+    def test_with_no_driver_and_no_gpu_on_the_bus_it_is_only_a_note(self):
+        done = self.command("place", *CHAINS, env={**double(driver=0), **NO_GPU_ON_BUS})
+        self.assertRegex(done.stderr, "note: .*no NVIDIA driver.*\nnote: CUDA cannot.*stand in")
+
+    def test_backend_cuda_computes_on_a_gpu_or_fails(self):
+        words = ("run", *CHAINS, "--reassign", "--backend", "cuda")
+        self.assertEqual(self.json(*words, env=double())["backend"], "cuda")
+        self.assertIn("computes on none", self.error(*words, "--devices", "cpu", env=double()))
 
 
 if __name__ == "__main__":

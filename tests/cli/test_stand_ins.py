@@ -26,6 +26,28 @@ class StandIns(CommandTest):
         result = self.json("run", graph, "--backend", "cpu", "--verify")
         self.assertEqual(result["stand_ins"], {"gpu4": "cpu4"})
 
+    def test_compare_and_reassign_plan_for_the_same_machine(self):
+        rows = self.json("compare", *CHAINS, "--backend", "cpu")["rows"]
+        reassigned = self.json("place", *CHAINS, "--backend", "cpu", "--reassign")
+        auto = next(row for row in rows if row["policy"] == "auto")
+        self.assertEqual(auto["predicted_ns"], reassigned["predicted_ns"])
+
+    def test_only_on_and_devices_call_for_them_too(self):
+        x = node("x", "input", shape=[4])
+        graph = self.graph(x, node("y", "relu", "x", only_on=["V100", "gpu1"]))
+        self.assertEqual(self.json("run", graph, "--backend", "cpu")["stand_ins"], {"gpu1": "cpu1"})
+        words = ("run", self.graph(x, node("y", "relu", "x")), "--backend", "cpu")
+        self.assertEqual(self.json(*words, "--devices", "gpu2")["stand_ins"], {"gpu2": "cpu2"})
+
+    def test_a_shared_stand_in_is_mentioned(self):
+        graph = self.graph(
+            node("x", "input", shape=[4]),
+            node("a", "relu", "x", device="cpu0"),
+            node("b", "relu", "a", device="gpu0"),
+        )
+        done = self.command("run", graph, *TITAN, "--backend", "cpu")
+        self.assertIn("cpu0 and gpu0 have the same stand-in", done.stderr)
+
     def test_a_graph_that_names_no_gpu_has_none(self):
         graph = self.graph(node("x", "input", shape=[4]), node("y", "relu", "x", device="cpu1"))
         self.assertEqual(self.json("run", graph, *TWO_CPUS)["stand_ins"], {})

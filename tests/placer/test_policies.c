@@ -123,6 +123,36 @@ START_TEST(a_group_stays_together)
 }
 END_TEST
 
+static const struct {
+    const char *weight, *op, *device;
+} data_constraints[] = {
+    {"only_on: cpu", "inputs: w", "cpu0"},
+    {"device: gpu1, colocate: g", "colocate: g", "gpu1"},
+    {"only_on: [gpu1, gpu5], colocate: g", "colocate: g", "gpu1"},
+    {"device: gpu1", "inputs: w", "gpu0"},
+};
+
+START_TEST(a_weights_constraints_bind_its_readers_and_its_group)
+{
+    const gx_graph *graph = fixture_graph(fixture_text(
+        "nodes: [{name: w, op: weight, shape: [9], %s}, {name: y, op: opaque, time: 1ms, %s}]",
+        data_constraints[_i].weight, data_constraints[_i].op));
+    ck_assert_str_eq(device_of(fixture_place(graph, fixture_machine(ROOMY), "first"), "y"),
+                     data_constraints[_i].device);
+}
+END_TEST
+
+START_TEST(preferring_gpus_leaves_the_cpu_only_what_it_must_run)
+{
+    const gx_graph *graph = fixture_graph("nodes: [{name: a, op: opaque, time: {cpu: 1us, gpu: "
+                                          "1ms}}, {name: b, op: opaque, time: {cpu: 1us}}]");
+    gx_place_options options = {.size = sizeof options, .prefer_gpus = true};
+    gx_schedule *schedule;
+    assert_ok(gx_place(graph, fixture_machine(ROOMY), &options, &schedule, &test_error));
+    ck_assert_str_eq(layout_of(fixture_keep_schedule(schedule)), "0c");
+}
+END_TEST
+
 START_TEST(reassign_lifts_the_hand_placement_and_devices_narrows_the_choice)
 {
     gx_place_options options = {.size = sizeof options, .reassign = true};
@@ -187,7 +217,7 @@ START_TEST(what_is_passed_over_is_mentioned)
     }
     ck_assert_str_eq(device_of(schedule, "y"), "gpu0");
     assert_contains(all, "cpu0 has no 'flops'");
-    assert_contains(all, "such as 'w', go to each device that reads them");
+    assert_contains(all, "'w' is on gpu0 in spite of its 'device'");
 }
 END_TEST
 
@@ -207,7 +237,7 @@ static const struct {
      "Your placement is within 1% of the fastest here, on gpu0, gpu1: gpu0 alone is as fast "
      "(predicted)."},
     {"50ms", "gpu2",
-     "Your placement cannot be used here, and the auto placement is best, on gpu0, gpu1: 1.38x the "
+     "The manual row has no plan, and the auto placement is best, on gpu0, gpu1: 1.38x the "
      "speed of gpu0 alone (predicted)."},
 };
 
@@ -235,6 +265,9 @@ void add_tests(TCase *tests)
     for (int i = 0; gx_policy_name((size_t)i); i++) {
         tcase_add_loop_test(tests, a_group_stays_together, i, i + 1);
     }
+    tcase_add_loop_test(tests, a_weights_constraints_bind_its_readers_and_its_group, 0,
+                        GX_COUNT_OF(data_constraints));
+    tcase_add_test(tests, preferring_gpus_leaves_the_cpu_only_what_it_must_run);
     tcase_add_test(tests, reassign_lifts_the_hand_placement_and_devices_narrows_the_choice);
     tcase_add_loop_test(tests, what_cannot_be_placed_is_explained, 0, GX_COUNT_OF(refusals));
     tcase_add_test(tests, what_is_passed_over_is_mentioned);

@@ -53,6 +53,15 @@ START_TEST(tf32_is_costed_only_when_asked_for)
 }
 END_TEST
 
+START_TEST(a_time_too_long_to_count_is_refused)
+{
+    const gx_graph *graph = fixture_graph("nodes: [{name: y, op: opaque, flops: 1e24}]");
+    gx_schedule *schedule;
+    assert_fails(gx_place(graph, fixture_machine(CARD), NULL, &schedule, &test_error), GX_INVALID,
+                 "70 years");
+}
+END_TEST
+
 START_TEST(a_model_beats_a_kind)
 {
     const gx_schedule *schedule =
@@ -148,6 +157,7 @@ void add_tests(TCase *tests)
     fixtures_attach(tests);
     tcase_add_loop_test(tests, an_op_takes_its_roofline_or_its_stated_time, 0, GX_COUNT_OF(costs));
     tcase_add_test(tests, tf32_is_costed_only_when_asked_for);
+    tcase_add_test(tests, a_time_too_long_to_count_is_refused);
     tcase_add_test(tests, a_model_beats_a_kind);
     tcase_add_loop_test(tests, copies_share_an_uplink, 0, GX_COUNT_OF(trees));
     tcase_add_loop_test(tests, links_are_duplex_but_engines_are_counted, 0, GX_COUNT_OF(engines));
