@@ -2,14 +2,6 @@
  * loosely. */
 #include "placer/assumptions.h"
 
-static gx_status copy_all(gx_schedule *schedule, const gx_strings *sentences)
-{
-    for (uint32_t i = 0; i < sentences->count; i++) {
-        GX_TRY(gx_strings_add(schedule->arena, &schedule->assumptions, "%s", sentences->items[i]));
-    }
-    return GX_OK;
-}
-
 static gx_status note_cost_model(const gx_graph *graph, gx_schedule *schedule)
 {
     bool modelled = false;
@@ -97,8 +89,9 @@ static gx_status note_unplaced_data(const gx_problem *problem, gx_schedule *sche
 
 gx_status gx_list_assumptions(const gx_problem *problem, gx_schedule *schedule)
 {
-    GX_TRY(copy_all(schedule, &problem->machine->assumptions));
-    GX_TRY(copy_all(schedule, &problem->assumptions));
+    GX_TRY(gx_strings_add_all(schedule->arena, &schedule->assumptions,
+                              &problem->machine->assumptions));
+    GX_TRY(gx_strings_add_all(schedule->arena, &schedule->assumptions, &problem->assumptions));
     GX_TRY(note_cost_model(problem->graph, schedule));
     return note_unplaced_data(problem, schedule);
 }

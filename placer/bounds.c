@@ -40,7 +40,7 @@ gx_status gx_lower_bound(gx_arena *scratch, const gx_problem *problem, int64_t *
         *bound_ns = gx_max(*bound_ns, gx_max(path_ns[id], forced_ns[last_choice]));
     }
     if (usable_count) {
-        *bound_ns = gx_max(*bound_ns, (total_ns + usable_count - 1) / usable_count);
+        *bound_ns = gx_max(*bound_ns, gx_divide_up(total_ns, usable_count));
     }
     return GX_OK;
 }

@@ -81,10 +81,9 @@ static gx_status add_row(gx_comparison *comparison, const gx_problem *open, cons
         cause = NULL;
     }
     gx_error_free(cause);
-    for (uint32_t i = 0; status == GX_OK && row->schedule && i < row->schedule->assumptions.count;
-         i++) {
-        status = gx_strings_add(comparison->arena, &comparison->assumptions, "%s",
-                                row->schedule->assumptions.items[i]);
+    if (status == GX_OK && row->schedule) {
+        status = gx_strings_add_all(comparison->arena, &comparison->assumptions,
+                                    &row->schedule->assumptions);
     }
     return status;
 }

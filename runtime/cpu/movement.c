@@ -156,7 +156,7 @@ gx_status gx_cpu_plan_transpose(gx_kernel *kernel, gx_error **error)
             gx_walk_push(&plan->matrices, walk.axes[i]);
         }
     }
-    plan->bands = (plan->rows.size + TILE - 1) / TILE;
+    plan->bands = gx_divide_up(plan->rows.size, TILE);
     kernel->task = run_transpose;
     kernel->item_count = gx_walk_length(&plan->matrices) * plan->bands;
     return GX_OK;

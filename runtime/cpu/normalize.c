@@ -19,7 +19,7 @@ static void run_softmax_rows(const gx_cpu_launch *launch, int64_t first, int64_t
 /* Along an outer axis, each matrix is cut into bands of columns, and an item is a band. */
 static int64_t band_count(int64_t columns)
 {
-    return (columns + GX_CPU_MAX_SOFTMAX_COLUMNS - 1) / GX_CPU_MAX_SOFTMAX_COLUMNS;
+    return gx_divide_up(columns, GX_CPU_MAX_SOFTMAX_COLUMNS);
 }
 
 static void run_softmax_bands(const gx_cpu_launch *launch, int64_t first, int64_t end)

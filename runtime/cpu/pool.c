@@ -36,10 +36,10 @@ static range points_within(int64_t start, int64_t step, int64_t count, int64_t l
 {
     range within = {0, count};
     if (start < low) {
-        within.first = (low - start + step - 1) / step;
+        within.first = gx_divide_up(low - start, step);
     }
     if (start + (count - 1) * step >= high) {
-        within.end = start < high ? (high - start + step - 1) / step : 0;
+        within.end = start < high ? gx_divide_up(high - start, step) : 0;
     }
     return within;
 }

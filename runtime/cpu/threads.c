@@ -44,7 +44,7 @@ void gx_cpu_share_out(gx_cpu_share *work, const void *context, int64_t count)
 #pragma omp parallel
     {
         int64_t threads = omp_get_num_threads();
-        int64_t share = (count + threads - 1) / threads;
+        int64_t share = gx_divide_up(count, threads);
         int64_t first = share * omp_get_thread_num();
         if (first < count) {
             work(context, first, gx_min(first + share, count));

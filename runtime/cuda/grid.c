@@ -95,7 +95,7 @@ gx_status gx_cuda_add_grid(gx_kernel *kernel, const gx_cuda_grid *grid, gx_error
     GX_ALLOC(kernel->arena, prepared, 1);
     prepared->grid = *grid;
     prepared->blocks =
-        (unsigned)gx_min((grid->threads + GX_BLOCK_THREADS - 1) / GX_BLOCK_THREADS,
+        (unsigned)gx_min(gx_divide_up(grid->threads, GX_BLOCK_THREADS),
                          (int64_t)kernel->device->multiprocessors * BLOCKS_PER_MULTIPROCESSOR);
     GX_TRY(find_code(kernel->device, grid->function, &prepared->code, error));
     GX_PUSH(kernel->arena, kernel->calls,

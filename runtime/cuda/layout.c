@@ -79,7 +79,7 @@ static int axis_to_tile(const gx_axes *axes)
 
 static gx_divisor tiles_along(const gx_axis *axis)
 {
-    return gx_divisor_of((axis->size + GX_TILE_SIDE - 1) / GX_TILE_SIDE);
+    return gx_divisor_of(gx_divide_up(axis->size, GX_TILE_SIDE));
 }
 
 static gx_cuda_grid tiled_grid(const movement *job, int column_axis)

@@ -190,3 +190,11 @@ gx_status gx_strings_add(gx_arena *arena, gx_strings *strings, const char *forma
     GX_PUSH(arena, *strings, text);
     return GX_OK;
 }
+
+gx_status gx_strings_add_all(gx_arena *arena, gx_strings *strings, const gx_strings *more)
+{
+    for (uint32_t i = 0; i < more->count; i++) {
+        GX_TRY(gx_strings_add(arena, strings, "%s", more->items[i]));
+    }
+    return GX_OK;
+}

@@ -74,4 +74,7 @@ uint32_t *gx_arena_no_ids(gx_arena *arena, size_t count);
 gx_status gx_strings_add(gx_arena *arena, gx_strings *strings, const char *format, ...)
     GX_PRINTF(3, 4);
 
+/* Does the same with a copy of each sentence in `more`. */
+gx_status gx_strings_add_all(gx_arena *arena, gx_strings *strings, const gx_strings *more);
+
 #endif

@@ -27,9 +27,14 @@ static inline int64_t gx_sum(int64_t a, int64_t b)
     return gx_min(a + b, GX_SATURATED);
 }
 
+static inline int64_t gx_divide_up(int64_t value, int64_t divisor)
+{
+    return (value + divisor - 1) / divisor;
+}
+
 static inline int64_t gx_round_up(int64_t value, int64_t multiple)
 {
-    return (value + multiple - 1) / multiple * multiple;
+    return gx_divide_up(value, multiple) * multiple;
 }
 
 /* Whole nanoseconds, rounded up. The slack keeps an exact quotient from gaining one. */

@@ -63,9 +63,7 @@ static gx_status bind_live(gx_arena *arena, const gx_schedule *schedule,
 /* Times mean less when two devices that compute have one stand-in, or stand-ins share cores. */
 static gx_status note_sharing(gx_arena *arena, const gx_machine *host, gx_venue *venue)
 {
-    for (uint32_t i = 0; i < host->notes.count; i++) {
-        GX_TRY(gx_strings_add(arena, &venue->notes, "%s", host->notes.items[i]));
-    }
+    GX_TRY(gx_strings_add_all(arena, &venue->notes, &host->notes));
     const gx_stand_in *pairs = venue->stand_ins.items;
     for (uint32_t i = 0; i < venue->stand_ins.count; i++) {
         for (uint32_t j = 0; j < i; j++) {

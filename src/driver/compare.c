@@ -35,10 +35,7 @@ static gx_status keep_results(gx_comparison *comparison, gx_comparison_row *row,
         gx_stand_in pair = run->venue.stand_ins.items[i];
         GX_TRY(gx_venue_add_stand_in(comparison->arena, venue, pair.device, pair.stand_in));
     }
-    for (uint32_t i = 0; i < run->venue.notes.count; i++) {
-        GX_TRY(gx_strings_add(comparison->arena, &venue->notes, "%s", run->venue.notes.items[i]));
-    }
-    return GX_OK;
+    return gx_strings_add_all(comparison->arena, &venue->notes, &run->venue.notes);
 }
 
 static gx_status measure_row(gx_comparison *comparison, gx_bench *bench, uint32_t index,

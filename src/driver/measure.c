@@ -72,14 +72,6 @@ static gx_status time_steps(const gx_bench *bench, gx_session *session, gx_run *
     return GX_OK;
 }
 
-static gx_status add_notes(gx_run *run, const gx_strings *notes)
-{
-    for (uint32_t i = 0; i < notes->count; i++) {
-        GX_TRY(gx_strings_add(run->arena, &run->venue.notes, "%s", notes->items[i]));
-    }
-    return GX_OK;
-}
-
 static gx_status use_session(const gx_bench *bench, gx_session *session, int64_t start_ns,
                              gx_run *run, gx_error **error)
 {
@@ -93,7 +85,7 @@ static gx_status use_session(const gx_bench *bench, gx_session *session, int64_t
         GX_ALLOC(run->arena, run->timings.trace.spans, plan->steps.count);
         GX_TRY(gx_session_trace(session, &run->timings.trace, error));
     }
-    return add_notes(run, gx_session_notes(session));
+    return gx_strings_add_all(run->arena, &run->venue.notes, gx_session_notes(session));
 }
 
 static gx_status execute(const gx_bench *bench, gx_run *run, gx_error **error)
@@ -154,7 +146,7 @@ static gx_status verify(gx_bench *bench, gx_run *run, gx_error **error)
 
 static gx_status fill_run(gx_bench *bench, gx_run *run, gx_error **error)
 {
-    GX_TRY(add_notes(run, &bench->notes));
+    GX_TRY(gx_strings_add_all(run->arena, &run->venue.notes, &bench->notes));
     GX_TRY(execute(bench, run, error));
     GX_TRY(note_first_overflow(run));
     return bench->options.verify ? verify(bench, run, error) : GX_OK;

@@ -1,4 +1,5 @@
 /* What `compare` shows. */
+#include "base/text.h"
 #include "base/units.h"
 #include "report/parts.h"
 #include "report/text.h"
@@ -57,7 +58,7 @@ static void write_measuring(const gx_comparison *comparison, FILE *stream)
     gx_report_venue(comparison->machine, &comparison->venue, stream);
     gx_print_line(
         stream, "Each time is the median of %u warm step%s; rows with the same plan share one run.",
-        timings->steps, timings->steps == 1 ? "" : "s");
+        timings->steps, gx_plural(timings->steps));
     gx_print_line(stream, "Not in those times: auto's set-up measured %s, and its first run %s.",
                   gx_show_ns(timings->setup_ns).text, gx_show_ns(timings->first_run_ns).text);
     if (comparison->verified) {

@@ -6,8 +6,6 @@
 #include "report/parts.h"
 #include "report/text.h"
 
-#include <math.h>
-
 enum {
     MOST_ROWS = 500
 };
@@ -101,19 +99,13 @@ static json_t *node_json(const gx_graph *graph, const gx_node *node)
         (json_int_t)node->work.moved_bytes, "device", gx_json_text(node->constraints.device.text));
 }
 
-static json_t *number_json(double number)
-{
-    return fabs(number) < 0x1p53 && number == floor(number) ? json_integer((json_int_t)number)
-                                                            : json_real(number);
-}
-
 static gx_status write_json(const gx_graph *graph, FILE *stream)
 {
     graph_totals totals = add_up(graph);
     json_t *params = json_object();
     for (uint32_t i = 0; i < graph->params.count; i++) {
         params = gx_json_set(params, graph->params.items[i].name,
-                             number_json(graph->params.items[i].value));
+                             gx_json_number(graph->params.items[i].value));
     }
     json_t *outputs = json_array();
     for (uint32_t i = 0; i < graph->outputs.count; i++) {

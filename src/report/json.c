@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <limits.h>
+#include <math.h>
 
 gx_json_writer gx_json_begin(FILE *stream)
 {
@@ -80,6 +81,12 @@ json_t *gx_json_texts(const gx_strings *strings)
         list = gx_json_append(list, gx_json_text(strings->items[i]));
     }
     return list;
+}
+
+json_t *gx_json_number(double number)
+{
+    return fabs(number) < 0x1p53 && number == floor(number) ? json_integer((json_int_t)number)
+                                                            : json_real(number);
 }
 
 json_t *gx_json_append(json_t *list, json_t *item)

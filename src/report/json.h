@@ -30,6 +30,9 @@ gx_status gx_json_end(gx_json_writer *writer);
 json_t *gx_json_text(const char *text);
 json_t *gx_json_texts(const gx_strings *strings);
 
+/* Whole where that is exact, so that readers meet no needless exponent. */
+json_t *gx_json_number(double number);
+
 /* For building in a loop: these take over both arguments and give back the container, or NULL if
  * either was NULL or memory ran out. */
 json_t *gx_json_append(json_t *list, json_t *item);

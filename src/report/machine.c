@@ -4,21 +4,12 @@
 #include "report/json.h"
 #include "report/text.h"
 
-#include <math.h>
-
-/* Whole where that is exact, so that readers meet no needless exponent. */
-static json_t *number_json(double value)
-{
-    return value < 0x1p53 && value == floor(value) ? json_integer((json_int_t)value)
-                                                   : json_real(value);
-}
-
 static json_t *figure_json(gx_figure figure)
 {
     if (figure.source == GX_SOURCE_UNKNOWN) {
         return json_null();
     }
-    json_t *object = gx_json_set(json_object(), "value", number_json(figure.value));
+    json_t *object = gx_json_set(json_object(), "value", gx_json_number(figure.value));
     return gx_json_set(object, "source", json_string(gx_source_name(figure.source)));
 }
 
@@ -42,7 +33,7 @@ static json_t *path_json(const gx_machine *machine, uint32_t from, uint32_t to)
     object = gx_json_set(object, "from", gx_json_text(machine->devices.items[from].name));
     object = gx_json_set(object, "to", gx_json_text(machine->devices.items[to].name));
     object = gx_json_set(object, "kind", json_string(gx_path_kind_name(route->kind)));
-    object = gx_json_set(object, "bytes_per_s", number_json(route->bytes_per_s));
+    object = gx_json_set(object, "bytes_per_s", gx_json_number(route->bytes_per_s));
     object = gx_json_set(object, "latency_ns", json_integer(route->latency_ns));
     return gx_json_set(object, "source", json_string(gx_source_name(route->source)));
 }
