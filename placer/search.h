@@ -30,7 +30,6 @@ extern const gx_policy *const gx_policies[];
 extern const size_t gx_policy_count;
 extern const gx_policy gx_policy_auto;
 extern const gx_policy gx_policy_manual;
-extern const gx_policy gx_policy_first;
 
 /* Finds a policy by name, or fails with a near miss. */
 gx_status gx_policy_find(const char *name, const gx_policy **policy, gx_error **error);

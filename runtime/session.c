@@ -16,7 +16,9 @@ gx_status gx_session_blame(const gx_session *session, uint32_t device, gx_status
     return status;
 }
 
-gx_status gx_session_check(const gx_plan *plan, const gx_device_binding *devices, gx_error **error)
+/* Fails, at the node, unless every node of the plan has a kernel on its device. */
+static gx_status check_kernels(const gx_plan *plan, const gx_device_binding *devices,
+                               gx_error **error)
 {
     for (uint32_t id = 0; id < plan->steps.count; id++) {
         const gx_step *step = &plan->steps.items[id];
@@ -188,7 +190,7 @@ static gx_status bind_kernels(const gx_session *session, gx_error **error)
 static gx_status set_up(gx_session *session, const gx_session_options *options, gx_error **error)
 {
     const gx_plan *plan = session->plan;
-    GX_TRY(gx_session_check(plan, options->devices, error));
+    GX_TRY(check_kernels(plan, options->devices, error));
     GX_TRY(open_devices(session, options->devices, error));
     GX_TRY(prepare_copies(session, error));
     for (uint32_t id = 0; id < plan->machine->devices.count; id++) {

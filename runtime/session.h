@@ -22,9 +22,6 @@ typedef struct {
 
 typedef struct gx_session gx_session;
 
-/* Fails, at the node, unless every node of the plan has a kernel on its device. */
-gx_status gx_session_check(const gx_plan *plan, const gx_device_binding *devices, gx_error **error);
-
 /* The plan must outlive the session. */
 gx_status gx_session_new(const gx_plan *plan, const gx_session_options *options,
                          gx_session **session, gx_error **error);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 extern const gx_policy gx_policy_single;
+extern const gx_policy gx_policy_first;
 extern const gx_policy gx_policy_fill;
 extern const gx_policy gx_policy_round_robin;
 extern const gx_policy gx_policy_heft;

@@ -49,7 +49,6 @@ static gx_status note_stand_ins(gx_machine *machine, demand wanted, const char *
 {
     uint32_t devices = machine->devices.count;
     uint32_t count = wanted.gpus < devices ? wanted.gpus : devices;
-    machine->cpus_stand_in = count > 0;
     machine->stand_in_count = count;
     const char *split = devices > 1 ? "; each CPU device has only its share of the cores" : "";
     if (count <= 1) {

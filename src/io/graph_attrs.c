@@ -1,10 +1,8 @@
 /* Reads the value of each kind of attribute from YAML. */
 #include "io/graph_reader.h"
 
-#include "base/nearest.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "io/expression.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,6 @@
 /* Reads a graph file's nodes into a draft, writing out each round of its repeated blocks. */
 #include "io/graph_reader.h"
 
-#include "base/nearest.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "io/expression.h"

@@ -20,7 +20,7 @@ typedef struct {
 } gx_discovery;
 
 /* Keeps within the process's affinity mask. CPU devices come first. The caller may still set the
- * machine's `cpus_stand_in` and add to its notes. `*nvidia_gpus` counts the NVIDIA GPUs on the PCI
+ * machine's `stand_in_count` and add to its notes. `*nvidia_gpus` counts the NVIDIA GPUs on the PCI
  * bus, whether or not CUDA listed them. */
 gx_status gx_hwloc_discover(const gx_discovery *request, gx_machine **machine,
                             uint32_t *nvidia_gpus, gx_error **error);

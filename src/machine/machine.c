@@ -52,7 +52,7 @@ static uint32_t device_named(const gx_machine *machine, const char *name)
 
 static bool serves_as(const gx_machine *machine, const gx_device *device, gx_device_kind kind)
 {
-    return device->kind == kind || (machine->cpus_stand_in && device->kind == GX_DEVICE_CPU);
+    return device->kind == kind || (machine->stand_in_count > 0 && device->kind == GX_DEVICE_CPU);
 }
 
 uint32_t gx_machine_find(const gx_machine *machine, const char *spelling)
@@ -98,7 +98,7 @@ gx_status gx_machine_require(const gx_machine *machine, const char *spelling, gx
             gx_error_append(error, "%s%s", id ? ", " : "; it has ", name);
         }
     }
-    if (machine->cpus_stand_in) {
+    if (machine->stand_in_count > 0) {
         gx_nearest_offer(&nearest, "gpu0");
         gx_nearest_offer(&nearest, "gpu1");
     }

@@ -111,8 +111,7 @@ struct gx_machine {
     const gx_route *routes;
 
     bool live;               /* it is the machine that this process runs on */
-    bool cpus_stand_in;      /* CPU device N answers to gpuN */
-    uint32_t stand_in_count; /* how many of those names are in use, from gpu0 on */
+    uint32_t stand_in_count; /* gpuN names in use; with any, CPU device N answers to gpuN */
     gx_strings notes;
     gx_strings assumptions; /* sentences on the figures that were neither stated nor measured */
 };

@@ -1,5 +1,5 @@
-/* What the back ends can run, as data. It is built even without them, so that a plan made on a
- * laptop holds on a GPU machine. Tests keep it equal to each back end's kernel table. */
+/* What the back ends can run, as data that is built even without them. Tests keep it equal to each
+ * back end's kernel table. */
 #ifndef GX_OPS_SUPPORT_H
 #define GX_OPS_SUPPORT_H
 

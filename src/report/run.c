@@ -1,5 +1,4 @@
 /* What `run` shows. */
-#include "base/text.h"
 #include "base/units.h"
 #include "report/parts.h"
 #include "report/text.h"

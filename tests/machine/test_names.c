@@ -63,7 +63,7 @@ START_TEST(cpus_answer_for_gpus_only_when_they_stand_in)
 {
     gx_machine *machine = machine_from("devices: [{name: cpu0}, {name: cpu1}]");
     ck_assert_uint_eq(gx_machine_find(machine, "cuda:1"), GX_NONE);
-    machine->cpus_stand_in = true;
+    machine->stand_in_count = 2;
     ck_assert_uint_eq(gx_machine_find(machine, "cuda:1"), 1);
     ck_assert_uint_eq(gx_machine_find(machine, "gpu2"), GX_NONE);
     ck_assert_int_eq(gx_machine_match(machine, 1, "gpu1"), GX_MATCH_DEVICE);
