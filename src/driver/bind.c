@@ -51,7 +51,9 @@ static gx_status bind_live(gx_arena *arena, const gx_schedule *schedule,
              .allow_tf32 = schedule->tf32,
              .cache_directory = options->cache_directory},
         };
-        venue->backend = totals.op_counts[id] ? "cuda" : venue->backend;
+    }
+    if (totals.computes_on_gpu) {
+        venue->backend = "cuda";
     }
     if (options->backend == GX_BACKEND_CUDA && !cuda) {
         return gx_fail(error, GX_INVALID,

@@ -5,17 +5,6 @@
 
 #include <string.h>
 
-static bool computes_on_gpu(const gx_plan *plan)
-{
-    gx_plan_totals totals = gx_plan_count(plan);
-    for (uint32_t id = 0; id < plan->machine->devices.count; id++) {
-        if (totals.op_counts[id] && plan->machine->devices.items[id].kind == GX_DEVICE_GPU) {
-            return true;
-        }
-    }
-    return false;
-}
-
 gx_status gx_run_schedule(const gx_schedule *schedule, const gx_run_options *options, gx_run **run,
                           gx_error **error)
 {
@@ -23,7 +12,7 @@ gx_status gx_run_schedule(const gx_schedule *schedule, const gx_run_options *opt
     gx_bench bench;
     gx_status status = gx_bench_open(&bench, schedule->plan->graph, options, error);
     if (status == GX_OK && bench.options.backend == GX_BACKEND_CUDA &&
-        !computes_on_gpu(schedule->plan)) {
+        !gx_plan_count(schedule->plan).computes_on_gpu) {
         status = gx_fail(error, GX_INVALID,
                          "--backend cuda asks for GPUs, but this placement computes on none");
     }
@@ -65,10 +54,10 @@ const char *gx_run_note(const gx_run *run, size_t index)
 
 gx_status gx_run_check(const gx_run *run, gx_error **error)
 {
-    uint32_t worst = gx_run_worst_output(run);
-    if (!run->verified || run->outputs[worst].relative_error <= run->tolerance) {
+    if (!run->verified || gx_run_matches(run)) {
         return GX_OK;
     }
+    uint32_t worst = gx_run_worst_output(run);
     return gx_fail(
         error, GX_FAILED,
         "the output '%s' differs from the reference: its relative error is %.2g, over %g",

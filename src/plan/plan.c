@@ -54,6 +54,8 @@ gx_plan_totals gx_plan_count(const gx_plan *plan)
         }
     }
     for (uint32_t device = 0; device < plan->machine->devices.count; device++) {
+        totals.computes_on_gpu |= totals.op_counts[device] > 0 &&
+                                  plan->machine->devices.items[device].kind == GX_DEVICE_GPU;
         totals.shortfall_bytes =
             gx_sum(totals.shortfall_bytes, gx_plan_shortfall_bytes(plan, device));
     }

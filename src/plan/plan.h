@@ -103,6 +103,7 @@ int64_t gx_plan_shortfall_bytes(const gx_plan *plan, uint32_t device);
 typedef struct {
     uint32_t op_counts[GX_MAX_DEVICES];
     uint32_t devices_computing;
+    bool computes_on_gpu;
     uint32_t transfer_count;
     int64_t transferred_bytes;
     int64_t shortfall_bytes; /* over all devices */

@@ -71,6 +71,11 @@ uint32_t gx_run_worst_output(const gx_run *run)
     return worst;
 }
 
+bool gx_run_matches(const gx_run *run)
+{
+    return run->outputs[gx_run_worst_output(run)].relative_error <= run->tolerance;
+}
+
 gx_status gx_venue_add_stand_in(gx_arena *arena, gx_venue *venue, const char *device,
                                 const char *stand_in)
 {

@@ -112,6 +112,9 @@ gx_status gx_comparison_judge(gx_comparison *comparison);
 /* The output that is furthest from the reference, in a verified run. */
 uint32_t gx_run_worst_output(const gx_run *run);
 
+/* Whether every output of a verified run is within its tolerance. */
+bool gx_run_matches(const gx_run *run);
+
 /* Records, once, that `stand_in` ran for `device`. Both names are copied. */
 gx_status gx_venue_add_stand_in(gx_arena *arena, gx_venue *venue, const char *device,
                                 const char *stand_in);

@@ -64,7 +64,7 @@ static gx_status write_outputs(const gx_run *run, FILE *stream)
         gx_print_line(
             stream,
             "The outputs %s the reference: the largest relative error is %.2g, and %g is allowed.",
-            worst <= run->tolerance ? "match" : "DIFFER from", worst, run->tolerance);
+            gx_run_matches(run) ? "match" : "DIFFER from", worst, run->tolerance);
     }
     return GX_OK;
 }
@@ -104,8 +104,8 @@ static gx_status write_json(const gx_run *run, FILE *stream)
     gx_json_member(&writer, "first_run_ns", json_integer(run->timings.first_run_ns));
     gx_json_member(&writer, "setup_ns", json_integer(run->timings.setup_ns));
     gx_json_venue(&writer, run->schedule->plan->machine, &run->venue);
-    bool matches = run->outputs[gx_run_worst_output(run)].relative_error <= run->tolerance;
-    gx_json_member(&writer, "verified", run->verified ? json_boolean(matches) : json_null());
+    gx_json_member(&writer, "verified",
+                   run->verified ? json_boolean(gx_run_matches(run)) : json_null());
     gx_json_begin_list(&writer, "outputs");
     for (uint32_t i = 0; i < run->schedule->plan->graph->outputs.count; i++) {
         gx_json_item(&writer, output_json(run, i));
