@@ -10,10 +10,11 @@ static bool is_continuation(unsigned char byte)
     return (byte & 0xC0) == 0x80;
 }
 
-size_t gx_utf8_length(const char *text)
+size_t gx_utf8_decode(const char *text, uint32_t *code_point)
 {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     const unsigned char *bytes = (const unsigned char *)text;
+    *code_point = bytes[0];
     if (bytes[0] < 0x80) {
         return 1;
     }
@@ -29,7 +30,17 @@ size_t gx_utf8_length(const char *text)
         code = code << 6 | (bytes[i] & 0x3FU);
     }
     bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-    return code < least[length] || code > 0x10FFFF || surrogate ? 0 : length;
+    if (code < least[length] || code > 0x10FFFF || surrogate) {
+        return 0;
+    }
+    *code_point = code;
+    return length;
+}
+
+size_t gx_utf8_length(const char *text)
+{
+    uint32_t code_point;
+    return gx_utf8_decode(text, &code_point);
 }
 
 static bool is_control(const unsigned char *bytes)

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Copies `text` with control characters and bytes that are not UTF-8 written as \xNN, so that it
  * cannot drive a terminal. What does not fit in `size` (at least 1) is left off. */
@@ -11,6 +12,9 @@ void gx_text_escape(char *out, size_t size, const char *text);
 
 /* The bytes in the UTF-8 character that starts `text`, or 0 if it is not well formed. */
 size_t gx_utf8_length(const char *text);
+
+/* The same, and its code point. A byte that starts no character gives its own value. */
+size_t gx_utf8_decode(const char *text, uint32_t *code_point);
 
 /* The characters in `text`, which stands in for its width in a terminal. */
 size_t gx_text_width(const char *text);

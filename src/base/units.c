@@ -71,6 +71,11 @@ static const quantity quantities[] = {
     [GX_QUANTITY_FLOP_RATE] = {"FLOP rate", "11TFLOP/s", flop_rate_units, false, true, 1e24},
 };
 
+double gx_quantity_most(gx_quantity kind)
+{
+    return quantities[kind].most;
+}
+
 static bool is_digit(char c)
 {
     return c >= '0' && c <= '9';

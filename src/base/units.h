@@ -18,6 +18,9 @@ typedef enum {
  * base/numbers.h for times and bytes. The error has no location. */
 gx_status gx_quantity_parse(gx_quantity kind, const char *text, double *value, gx_error **error);
 
+/* The largest value that gx_quantity_parse accepts. */
+double gx_quantity_most(gx_quantity kind);
+
 /* Reads a decimal number such as -1.5e3 or 4_096 from the start of `text`. Gives what follows it,
  * or NULL if there is none. */
 const char *gx_number_scan(const char *text, double *value);

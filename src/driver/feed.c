@@ -47,11 +47,7 @@ static gx_status load_file(gx_arena *arena, gx_feed *feed, gx_binding input, gx_
                            gx_error **error)
 {
     uint32_t id;
-    gx_status status = gx_graph_require_node(feed->graph, input.name, GX_NOWHERE, &id, error);
-    if (status != GX_OK) {
-        gx_error_prepend(error, "--input: ");
-        return status;
-    }
+    GX_TRY(gx_graph_require_fed_node(feed->graph, input.name, &id, error));
     const gx_node *node = &feed->graph->nodes.items[id];
     if (node->role == GX_ROLE_COMPUTE || ((const gx_source_params *)node->params)->numbers) {
         return gx_fail(error, GX_INVALID, "--input: '%s' is a %s, not an input or a weight",

@@ -1,7 +1,6 @@
 /* Reads the value of each kind of attribute from YAML. */
 #include "io/graph_reader.h"
 
-#include "base/numbers.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -41,7 +40,7 @@ static gx_status read_count(gx_graph_reader *reader, const gx_yaml *node, const 
     }
     GX_TRY(gx_read_number(reader, node, what, count));
     *count = round(*count);
-    if (*count < 0 || *count > (kind == GX_QUANTITY_BYTES ? (double)GX_MAX_BYTES : 1e24)) {
+    if (*count < 0 || *count > gx_quantity_most(kind)) {
         return gx_yaml_fail(reader->file, node, "%s cannot be %g", what, *count);
     }
     return GX_OK;

@@ -54,12 +54,7 @@ static gx_status check_input_names(const gx_graph *graph, const gx_graph_options
 {
     for (size_t i = 0; i < options->input_count; i++) {
         uint32_t node;
-        gx_status status =
-            gx_graph_require_node(graph, options->inputs[i].name, GX_NOWHERE, &node, error);
-        if (status != GX_OK) {
-            gx_error_prepend(error, "--input: ");
-            return status;
-        }
+        GX_TRY(gx_graph_require_fed_node(graph, options->inputs[i].name, &node, error));
     }
     return GX_OK;
 }

@@ -33,6 +33,10 @@ gx_status gx_read_number(gx_graph_reader *reader, const gx_yaml *node, const cha
 gx_status gx_read_integer(gx_graph_reader *reader, const gx_yaml *node, const char *what,
                           int64_t *value);
 
+/* Text and its place in the file, for `graph` to keep. */
+gx_status gx_keep_mention(const gx_yaml_file *file, const gx_yaml *node, const char *what,
+                          gx_graph *graph, gx_mention *mention);
+
 /* Reads one attribute's value, by its spec. */
 gx_status gx_read_attr(gx_graph_reader *reader, const gx_yaml *node, const gx_attr_spec *spec,
                        gx_attr *attr);

@@ -27,19 +27,18 @@ typedef struct {
 
 static gx_status read_nodes(gx_graph_reader *reader, const gx_yaml *nodes, surroundings around);
 
-static gx_status read_mention(const gx_graph_reader *reader, const gx_yaml *node, const char *what,
+static gx_status read_mention(const gx_yaml_file *file, const gx_yaml *node, const char *what,
                               gx_mention *mention)
 {
-    mention->at = gx_yaml_at(reader->file, node);
-    return gx_yaml_text(reader->file, node, what, &mention->text);
+    mention->at = gx_yaml_at(file, node);
+    return gx_yaml_text(file, node, what, &mention->text);
 }
 
-/* The same, for one that the graph keeps. */
-static gx_status keep_mention(const gx_graph_reader *reader, const gx_yaml *node, const char *what,
-                              gx_mention *mention)
+gx_status gx_keep_mention(const gx_yaml_file *file, const gx_yaml *node, const char *what,
+                          gx_graph *graph, gx_mention *mention)
 {
-    GX_TRY(read_mention(reader, node, what, mention));
-    GX_KEEP(mention->text, gx_arena_string(reader->draft->graph->arena, mention->text));
+    GX_TRY(read_mention(file, node, what, mention));
+    GX_KEEP(mention->text, gx_arena_string(graph->arena, mention->text));
     return GX_OK;
 }
 
@@ -50,7 +49,7 @@ static gx_status read_value_names(const gx_graph_reader *reader, const gx_yaml *
     gx_mention *names;
     GX_ALLOC(reader->draft->scratch, names, list.count);
     for (uint32_t i = 0; i < list.count; i++) {
-        GX_TRY(read_mention(reader, &list.items[i], "a value's name", &names[i]));
+        GX_TRY(read_mention(reader->file, &list.items[i], "a value's name", &names[i]));
     }
     *mentions = names;
     *count = list.count;
@@ -62,7 +61,7 @@ static gx_status read_name(const gx_graph_reader *reader, const gx_yaml *map, co
 {
     const gx_yaml *node;
     GX_TRY(gx_yaml_require(reader->file, map, what, "name", &node));
-    GX_TRY(read_mention(reader, node, "'name'", name));
+    GX_TRY(read_mention(reader->file, node, "'name'", name));
     GX_KEEP(name->text, gx_arena_format(reader->draft->graph->arena, "%s%s",
                                         scope ? scope->prefix : "", name->text));
     return GX_OK;
@@ -76,10 +75,12 @@ static gx_status read_constraints(const gx_graph_reader *reader, const gx_yaml *
     const gx_yaml *colocate = gx_yaml_get(map, "colocate");
     const gx_yaml *only_on = gx_yaml_get(map, "only_on");
     if (device) {
-        GX_TRY(keep_mention(reader, device, "'device'", &constraints->device));
+        GX_TRY(gx_keep_mention(reader->file, device, "'device'", reader->draft->graph,
+                               &constraints->device));
     }
     if (colocate) {
-        GX_TRY(keep_mention(reader, colocate, "'colocate'", &constraints->colocate));
+        GX_TRY(gx_keep_mention(reader->file, colocate, "'colocate'", reader->draft->graph,
+                               &constraints->colocate));
     }
     if (!only_on) {
         return GX_OK;
@@ -92,7 +93,8 @@ static gx_status read_constraints(const gx_graph_reader *reader, const gx_yaml *
     gx_mention *allowed;
     GX_ALLOC(reader->draft->graph->arena, allowed, list.count);
     for (uint32_t i = 0; i < list.count; i++) {
-        GX_TRY(keep_mention(reader, &list.items[i], "'only_on'", &allowed[i]));
+        GX_TRY(gx_keep_mention(reader->file, &list.items[i], "'only_on'", reader->draft->graph,
+                               &allowed[i]));
     }
     constraints->only_on = allowed;
     constraints->only_on_count = list.count;
@@ -182,7 +184,7 @@ static gx_status read_node(gx_graph_reader *reader, const gx_yaml *map, surround
     gx_mention op_name;
     GX_TRY(read_name(reader, map, "a node", around.scope, &node.name));
     GX_TRY(gx_yaml_require(reader->file, map, "a node", "op", &op));
-    GX_TRY(read_mention(reader, op, "'op'", &op_name));
+    GX_TRY(read_mention(reader->file, op, "'op'", &op_name));
     GX_TRY(gx_op_find(op_name, &node.op, reader->file->error));
     GX_TRY(read_attrs(reader, map, &node));
     GX_TRY(read_value_names(reader, gx_yaml_get(map, "inputs"), &node.inputs, &node.input_count));
@@ -361,7 +363,7 @@ gx_status gx_read_graph_yaml(const gx_yaml_file *file, const gx_graph_options *o
     const gx_yaml *name = gx_yaml_get(&file->root, "name");
     if (name) {
         gx_mention mention;
-        GX_TRY(keep_mention(&reader, name, "'name'", &mention));
+        GX_TRY(gx_keep_mention(file, name, "'name'", draft->graph, &mention));
         draft->graph->name = mention.text;
     }
     GX_TRY(gx_read_params(&reader, gx_yaml_get(&file->root, "params"), options->params,

@@ -27,15 +27,6 @@ typedef struct {
     bool indexed;
 } placement_reader;
 
-static gx_status read_device(const placement_reader *reader, const gx_yaml *node,
-                             gx_mention *device)
-{
-    device->at = gx_yaml_at(reader->file, node);
-    GX_TRY(gx_yaml_text(reader->file, node, "a device", &device->text));
-    GX_KEEP(device->text, gx_arena_string(reader->graph->arena, device->text));
-    return GX_OK;
-}
-
 static void assign(const placement_reader *reader, uint32_t node, gx_mention device,
                    uint32_t closeness)
 {
@@ -91,7 +82,7 @@ static gx_status apply_entry(placement_reader *reader, const gx_yaml *key, const
                             key->text);
     }
     gx_mention device;
-    GX_TRY(read_device(reader, value, &device));
+    GX_TRY(gx_keep_mention(reader->file, value, "a device", reader->graph, &device));
     uint32_t exact = gx_names_get(&graph->node_ids, key->text);
     if (exact != GX_NONE) {
         assign(reader, exact, device, EXACT);
@@ -134,7 +125,7 @@ static gx_status apply_order(const placement_reader *reader, const gx_yaml *key,
                              const gx_yaml *names, bool *ordered)
 {
     gx_mention device;
-    GX_TRY(read_device(reader, key, &device));
+    GX_TRY(gx_keep_mention(reader->file, key, "a device", reader->graph, &device));
     gx_yaml list = gx_yaml_as_list(names);
     uint32_t previous = GX_NONE;
     for (uint32_t i = 0; i < list.count; i++) {

@@ -25,15 +25,6 @@ static bool needs_quotes(const char *text)
     return !*text;
 }
 
-static uint32_t code_point(const char *text, size_t length)
-{
-    uint32_t code = (unsigned char)text[0] & (length > 1 ? 0x7FU >> length : 0xFFU);
-    for (size_t i = 1; i < length; i++) {
-        code = code << 6 | ((unsigned char)text[i] & 0x3FU);
-    }
-    return code;
-}
-
 /* Control characters, line breaks of every kind, and what YAML forbids outright. */
 static bool needs_escape(uint32_t code)
 {
@@ -49,8 +40,8 @@ void gx_yaml_write_text(FILE *stream, const char *text)
     }
     fputc('"', stream);
     while (*text) {
-        size_t length = gx_utf8_length(text);
-        uint32_t code = code_point(text, length);
+        uint32_t code;
+        size_t length = gx_utf8_decode(text, &code);
         if (length == 0 || needs_escape(code)) {
             fprintf(stream, "\\u%04" PRIX32, code);
         } else {
