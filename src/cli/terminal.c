@@ -20,15 +20,27 @@ void clear_progress(void)
     }
 }
 
+/* Asked once, since progress is reported for each step of a set-up that is being timed. */
+static bool on_terminal(void)
+{
+    static int answer = -1;
+    if (answer < 0) {
+        answer = isatty(STDERR_FILENO);
+    }
+    return answer;
+}
+
 void show_progress(void *context, const char *task, unsigned done, unsigned total)
 {
     const double redraw_s = 0.1;
     (void)context;
+    if (!on_terminal()) {
+        return;
+    }
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     double now_s = (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-    if ((strcmp(task, shown_task) == 0 && now_s - shown_at_s < redraw_s) ||
-        !isatty(STDERR_FILENO)) {
+    if (strcmp(task, shown_task) == 0 && now_s - shown_at_s < redraw_s) {
         return;
     }
     snprintf(shown_task, sizeof shown_task, "%s", task);
