@@ -1,3 +1,6 @@
+# Each back end builds this in, since the CUDA module is loaded apart from the library.
+op_walk_sources = files('op_walks.c')
+
 subdir('cpu')
 subdir('cuda')
 

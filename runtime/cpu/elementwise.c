@@ -2,7 +2,7 @@
 #include "runtime/cpu/kernel.h"
 
 #include "base/numbers.h"
-#include "runtime/cpu/walk.h"
+#include "runtime/walk.h"
 
 typedef struct {
     gx_cpu_unary_loop *loop;

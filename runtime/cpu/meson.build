@@ -30,6 +30,7 @@ cpu_backend_lib = static_library(
     'pool.c', 'product.c', 'reference.c', 'threads.c',
     has_onednn_2 ? 'onednn_2.c' : 'onednn_3.c',
   ),
+  op_walk_sources,
   link_whole: loop_libs,
   dependencies: cpu_backend_needs + openmp_dep,
   override_options: kernel_options,

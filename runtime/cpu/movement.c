@@ -2,7 +2,7 @@
 #include "runtime/cpu/kernel.h"
 
 #include "base/numbers.h"
-#include "runtime/cpu/walk.h"
+#include "runtime/op_walks.h"
 
 #include <string.h>
 
@@ -58,11 +58,6 @@ gx_status gx_cpu_plan_concat(gx_kernel *kernel, gx_error **error)
  * the input down one axis, the rows, and in the output along another, the columns. Going over those
  * two in tiles uses whole cache lines on both sides. An item is one band of rows. */
 enum {
-    FROM,
-    TO
-};
-
-enum {
     TILE = 16
 };
 
@@ -79,8 +74,8 @@ static inline __attribute__((always_inline)) void
 move_band(const transpose_plan *plan, const char *from, char *to, int64_t rows, int64_t piece_bytes)
 {
     int64_t columns = plan->columns.size;
-    int64_t from_stride = plan->columns.strides[FROM];
-    int64_t to_stride = plan->rows.strides[TO];
+    int64_t from_stride = plan->columns.strides[GX_FROM];
+    int64_t to_stride = plan->rows.strides[GX_TO];
     for (int64_t first = 0; first < columns; first += TILE) {
         int64_t end = gx_min(first + TILE, columns);
         for (int64_t row = 0; row < rows; row++) {
@@ -98,9 +93,9 @@ static void run_transpose(const gx_cpu_launch *launch, int64_t first, int64_t en
     gx_walk_position matrix = gx_walk_seek(&plan->matrices, first / plan->bands);
     int64_t row = first % plan->bands * TILE;
     for (int64_t band = first; band < end; band++) {
-        const char *from =
-            (const char *)launch->inputs[0] + matrix.offsets[FROM] + row * plan->rows.strides[FROM];
-        char *to = (char *)launch->output + matrix.offsets[TO] + row * plan->rows.strides[TO];
+        const char *from = (const char *)launch->inputs[0] + matrix.offsets[GX_FROM] +
+                           row * plan->rows.strides[GX_FROM];
+        char *to = (char *)launch->output + matrix.offsets[GX_TO] + row * plan->rows.strides[GX_TO];
         int64_t rows = gx_min(TILE, plan->rows.size - row);
         if (plan->piece_bytes == 1) {
             move_band(plan, from, to, rows, 1);
@@ -121,36 +116,23 @@ static void run_transpose(const gx_cpu_launch *launch, int64_t first, int64_t en
     }
 }
 
-static gx_walk walk_of_transpose(const gx_kernel_request *request)
-{
-    const gx_transpose_params *params = request->params;
-    const gx_tensor_type *output = &request->output;
-    int64_t bytes = gx_dtype_bytes(output->dtype);
-    gx_walk walk = {0};
-    for (int axis = 0; axis < output->rank; axis++) {
-        int64_t from = gx_tensor_span(&request->inputs[0], params->perm[axis] + 1, output->rank);
-        int64_t to = gx_tensor_span(output, axis + 1, output->rank);
-        gx_walk_push(&walk, (gx_walk_axis){output->dims[axis], {from * bytes, to * bytes}});
-    }
-    return walk;
-}
-
 gx_status gx_cpu_plan_transpose(gx_kernel *kernel, gx_error **error)
 {
-    gx_walk walk = walk_of_transpose(&kernel->request);
+    int64_t element_bytes = gx_dtype_bytes(kernel->request.output.dtype);
+    gx_walk walk = gx_walk_of_transpose(&kernel->request, element_bytes);
     if (walk.rank < 2) {
         return gx_cpu_plan_reshape(kernel, error);
     }
     transpose_plan *plan;
     GX_NEW_PLAN(kernel, plan, 1);
-    plan->piece_bytes = gx_dtype_bytes(kernel->request.output.dtype);
+    plan->piece_bytes = element_bytes;
     plan->columns = gx_walk_pop(&walk);
-    if (plan->columns.strides[FROM] == plan->piece_bytes) {
+    if (plan->columns.strides[GX_FROM] == plan->piece_bytes) {
         plan->piece_bytes *= plan->columns.size;
         plan->columns = gx_walk_pop(&walk);
     }
     for (int i = 0; i < walk.rank; i++) {
-        if (walk.axes[i].strides[FROM] == plan->piece_bytes) {
+        if (walk.axes[i].strides[GX_FROM] == plan->piece_bytes) {
             plan->rows = walk.axes[i];
         } else {
             gx_walk_push(&plan->matrices, walk.axes[i]);

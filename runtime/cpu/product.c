@@ -4,7 +4,7 @@
 #include "runtime/cpu/kernel.h"
 
 #include "base/numbers.h"
-#include "runtime/cpu/walk.h"
+#include "runtime/op_walks.h"
 
 enum {
     /* A plain loop finishes this many multiplications before a call to oneDNN has begun. */
@@ -158,33 +158,12 @@ static gx_status plan_product(gx_kernel *kernel, const product *p, gx_error **er
     return gx_onednn_prepare(kernel->device, &problem, &kernel->onednn, error);
 }
 
-static gx_tensor_type batch_axes(gx_tensor_type type, int rank)
-{
-    type.rank = (int)gx_max(rank, 0);
-    return type;
-}
-
 gx_status gx_cpu_plan_matmul(gx_kernel *kernel, gx_error **error)
 {
-    const gx_tensor_type *a = &kernel->request.inputs[0];
-    const gx_tensor_type *b = &kernel->request.inputs[1];
-    int64_t m = a->rank > 1 ? a->dims[a->rank - 2] : 1;
-    int64_t k = a->dims[a->rank - 1];
-    int64_t n = b->rank > 1 ? b->dims[b->rank - 1] : 1;
-    gx_tensor_type a_batch = batch_axes(*a, a->rank - 2);
-    gx_tensor_type b_batch = batch_axes(*b, b->rank - 2);
-    gx_tensor_type batch =
-        batch_axes(kernel->request.output, (int)gx_max(a_batch.rank, b_batch.rank));
-    product p = {m, k, n, .a = {k, 1}, .b = {n, 1}, .alpha = 1};
-    p.batch = gx_walk_broadcast(&a_batch, &b_batch, &batch);
-    /* Neighbouring matrices of A that meet the same B are one taller matrix. */
-    if (p.batch.rank > 0 && p.batch.axes[p.batch.rank - 1].strides[1] == 0) {
-        int64_t stacked = gx_walk_pop(&p.batch).size;
-        p.m *= stacked;
-        for (int i = 0; i < p.batch.rank; i++) {
-            p.batch.axes[i].strides[0] /= stacked;
-        }
-    }
+    gx_matmul_shape shape = gx_matmul_shape_of(&kernel->request, INT64_MAX);
+    product p = {shape.m, shape.k, shape.n, .batch = shape.batch, .alpha = 1};
+    p.a = (matrix_steps){shape.k, 1};
+    p.b = (matrix_steps){shape.n, 1};
     return plan_product(kernel, &p, error);
 }
 

@@ -26,8 +26,8 @@ static gx_status add_unary(gx_kernel *kernel, gx_cuda_function function,
 static gx_cuda_grid broadcast_grid(gx_cuda_function function, const gx_tensor_type *output,
                                    const gx_tensor_type *first, const gx_tensor_type *second)
 {
-    gx_axes axes = gx_axes_of_broadcast(output, first, second);
-    gx_walk walk = gx_axes_walk(&axes);
+    gx_walk steps = gx_walk_broadcast(first, second, output);
+    gx_grid_walk walk = gx_grid_walk_of(&steps);
     /* Rows of whole quads also keep each operand's quads aligned. */
     bool in_quads = walk.rank == 1 || walk.sizes[0].value % GX_QUAD == 0;
     int64_t quads = in_quads ? walk.count / GX_QUAD : 0;

@@ -4,6 +4,7 @@
 #include "runtime/cuda/axes.h"
 #include "runtime/cuda/grid.h"
 #include "runtime/cuda/ops.h"
+#include "runtime/op_walks.h"
 
 enum {
     WIDEST_WORD_BYTES = 16,
@@ -11,15 +12,9 @@ enum {
     THINNEST_TILED = 8
 };
 
-/* Which array each of an axis's strides is in. */
-enum {
-    OUTPUT,
-    INPUT
-};
-
 /* All of one input, going to part of the output. Strides count words. */
 typedef struct {
-    gx_axes axes;
+    gx_walk walk;
     int64_t word_bytes;
     gx_cuda_operands operands;
 } movement;
@@ -33,66 +28,75 @@ static const struct {
     [16] = {gx_move_16_id, gx_transpose_16_id},
 };
 
-static bool is_dense(const gx_axis *axis)
+static bool is_dense(const gx_walk_axis *axis)
 {
-    return axis->strides[OUTPUT] == 1 && axis->strides[INPUT] == 1;
+    return axis->strides[GX_TO] == 1 && axis->strides[GX_FROM] == 1;
 }
 
 /* Whether pairs of words stay together, and are aligned as pairs in both arrays. */
 static bool can_widen(const movement *job)
 {
-    const gx_axis *axes = job->axes.items;
-    if (job->word_bytes == WIDEST_WORD_BYTES || job->axes.count == 0 || !is_dense(&axes[0])) {
+    gx_walk outer = job->walk;
+    gx_walk_axis inner = gx_walk_pop(&outer);
+    if (job->word_bytes == WIDEST_WORD_BYTES || !is_dense(&inner)) {
         return false;
     }
-    bool even =
-        axes[0].size % 2 == 0 && job->operands.output_offset_bytes / job->word_bytes % 2 == 0;
-    for (int i = 1; i < job->axes.count; i++) {
-        even = even && axes[i].strides[OUTPUT] % 2 == 0 && axes[i].strides[INPUT] % 2 == 0;
+    bool even = inner.size % 2 == 0 && job->operands.output_offset_bytes / job->word_bytes % 2 == 0;
+    for (int i = 0; i < outer.rank; i++) {
+        const int64_t *strides = outer.axes[i].strides;
+        even = even && strides[GX_TO] % 2 == 0 && strides[GX_FROM] % 2 == 0;
     }
     return even;
 }
 
 static void widen(movement *job)
 {
-    gx_axes halved = {0};
-    gx_axes_add(&halved, (gx_axis){job->axes.items[0].size / 2, {1, 1}});
-    for (int i = 1; i < job->axes.count; i++) {
-        const gx_axis *axis = &job->axes.items[i];
-        gx_axes_add(&halved, (gx_axis){axis->size, {axis->strides[0] / 2, axis->strides[1] / 2}});
+    gx_walk_axis inner = gx_walk_pop(&job->walk);
+    for (int i = 0; i < job->walk.rank; i++) {
+        job->walk.axes[i].strides[GX_TO] /= 2;
+        job->walk.axes[i].strides[GX_FROM] /= 2;
     }
-    job->axes = halved;
+    gx_walk_push(&job->walk, (gx_walk_axis){inner.size / 2, {1, 1}});
     job->word_bytes *= 2;
 }
 
-/* The axis along which the input is dense, if tiles are worth making of it and axis 0; else 0. */
-static int axis_to_tile(const gx_axes *axes)
+/* The axis along which the input is dense, if tiles are worth making of it and the innermost axis;
+ * else -1. */
+static int axis_to_tile(const gx_walk *walk)
 {
-    for (int i = 1; i < axes->count; i++) {
-        if (axes->items[0].strides[OUTPUT] == 1 && axes->items[i].strides[INPUT] == 1 &&
-            gx_min(axes->items[0].size, axes->items[i].size) >= THINNEST_TILED) {
+    gx_walk outer = *walk;
+    gx_walk_axis inner = gx_walk_pop(&outer);
+    for (int i = outer.rank - 1; i >= 0; i--) {
+        if (inner.strides[GX_TO] == 1 && outer.axes[i].strides[GX_FROM] == 1 &&
+            gx_min(inner.size, outer.axes[i].size) >= THINNEST_TILED) {
             return i;
         }
     }
-    return 0;
+    return -1;
 }
 
-static gx_divisor tiles_along(const gx_axis *axis)
+static gx_divisor tiles_along(const gx_walk_axis *axis)
 {
     return gx_divisor_of(gx_divide_up(axis->size, GX_TILE_SIDE));
 }
 
 static gx_cuda_grid tiled_grid(const movement *job, int column_axis)
 {
-    gx_axes others = job->axes;
-    gx_axis columns = gx_axes_take(&others, column_axis);
-    gx_axis rows = gx_axes_take(&others, 0);
+    gx_walk outer = job->walk;
+    gx_walk_axis rows = gx_walk_pop(&outer);
+    gx_walk_axis columns = outer.axes[column_axis];
+    gx_walk others = {0};
+    for (int i = 0; i < outer.rank; i++) {
+        if (i != column_axis) {
+            gx_walk_push(&others, outer.axes[i]);
+        }
+    }
     gx_tile_arguments tiles = {
-        .matrices = gx_axes_walk(&others),
+        .matrices = gx_grid_walk_of(&others),
         .rows = rows.size,
         .columns = columns.size,
-        .input_row_stride = rows.strides[INPUT],
-        .output_column_stride = columns.strides[OUTPUT],
+        .input_row_stride = rows.strides[GX_FROM],
+        .output_column_stride = columns.strides[GX_TO],
         .tiles_down = tiles_along(&rows),
         .tiles_across = tiles_along(&columns),
     };
@@ -107,7 +111,7 @@ static gx_cuda_grid tiled_grid(const movement *job, int column_axis)
 
 static gx_cuda_grid plain_grid(const movement *job)
 {
-    gx_walk walk = gx_axes_walk(&job->axes);
+    gx_grid_walk walk = gx_grid_walk_of(&job->walk);
     return (gx_cuda_grid){
         .function = for_word[job->word_bytes].move,
         .threads = walk.count,
@@ -118,15 +122,15 @@ static gx_cuda_grid plain_grid(const movement *job)
 
 static gx_status add_movement(gx_kernel *kernel, movement *job, gx_error **error)
 {
-    if (job->axes.count == 0 || (job->axes.count == 1 && is_dense(&job->axes.items[0]))) {
-        int64_t words = gx_axes_take(&job->axes, 0).size;
+    if (job->walk.rank == 0 || (job->walk.rank == 1 && is_dense(&job->walk.axes[0]))) {
+        int64_t words = gx_walk_length(&job->walk);
         return gx_cuda_add_copy(kernel, job->operands, words * job->word_bytes);
     }
     while (can_widen(job)) {
         widen(job);
     }
-    int column_axis = axis_to_tile(&job->axes);
-    gx_cuda_grid grid = column_axis ? tiled_grid(job, column_axis) : plain_grid(job);
+    int column_axis = axis_to_tile(&job->walk);
+    gx_cuda_grid grid = column_axis >= 0 ? tiled_grid(job, column_axis) : plain_grid(job);
     return gx_cuda_add_grid(kernel, &grid, error);
 }
 
@@ -152,8 +156,8 @@ gx_status gx_cuda_prepare_concat(gx_kernel *kernel, const gx_kernel_request *req
             continue;
         }
         movement job = {.word_bytes = element_bytes, .operands = {input, column * element_bytes}};
-        gx_axes_add(&job.axes, (gx_axis){width, {1, 1}});
-        gx_axes_add(&job.axes, (gx_axis){rows, {[OUTPUT] = output_width, [INPUT] = width}});
+        gx_walk_push(&job.walk, (gx_walk_axis){rows, {[GX_TO] = output_width, [GX_FROM] = width}});
+        gx_walk_push(&job.walk, (gx_walk_axis){width, {1, 1}});
         GX_TRY(add_movement(kernel, &job, error));
         column += width;
     }
@@ -163,15 +167,9 @@ gx_status gx_cuda_prepare_concat(gx_kernel *kernel, const gx_kernel_request *req
 gx_status gx_cuda_prepare_transpose(gx_kernel *kernel, const gx_kernel_request *request,
                                     gx_error **error)
 {
-    const gx_transpose_params *params = request->params;
-    const gx_tensor_type *input = &request->inputs[0];
-    const gx_tensor_type *output = &request->output;
-    movement job = {.word_bytes = gx_dtype_bytes(output->dtype)};
-    for (int axis = output->rank - 1; axis >= 0; axis--) {
-        gx_axis next = {.size = output->dims[axis]};
-        next.strides[OUTPUT] = gx_tensor_span(output, axis + 1, output->rank);
-        next.strides[INPUT] = gx_tensor_span(input, params->perm[axis] + 1, input->rank);
-        gx_axes_add(&job.axes, next);
-    }
+    movement job = {
+        .walk = gx_walk_of_transpose(request, 1),
+        .word_bytes = gx_dtype_bytes(request->output.dtype),
+    };
     return add_movement(kernel, &job, error);
 }

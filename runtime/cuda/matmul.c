@@ -4,8 +4,8 @@
  * asked for C' = B' A', with the operands swapped. */
 #include "base/numbers.h"
 #include "ops/params.h"
-#include "runtime/cuda/axes.h"
 #include "runtime/cuda/ops.h"
+#include "runtime/op_walks.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -20,10 +20,10 @@ typedef struct {
     bool transpose_b;
     float alpha;
     float beta;
-    gx_axes batches; /* C is dense along these */
+    gx_walk batches; /* C is dense along these */
 
     /* One call of cuBLAS covers one axis, and the host loops over the others. */
-    gx_axis in_call;
+    gx_walk_axis in_call;
     int64_t in_call_c_stride;
     int64_t call_count;
 } product;
@@ -76,15 +76,9 @@ static gx_status issue_call(cublasHandle_t cublas, const product *job, int64_t c
     /* The calls pass through C in order, but skip the matrices that earlier ones covered. */
     int64_t inner = job->in_call_c_stride;
     int64_t c_at = call / inner * inner * job->in_call.size + call % inner;
-    int64_t a_at = 0;
-    int64_t b_at = 0;
-    int64_t rest = c_at;
-    for (int i = 0; i < job->batches.count; i++) {
-        const gx_axis *axis = &job->batches.items[i];
-        a_at += rest % axis->size * axis->strides[0];
-        b_at += rest % axis->size * axis->strides[1];
-        rest /= axis->size;
-    }
+    gx_walk_position matrix = gx_walk_seek(&job->batches, c_at);
+    int64_t a_at = matrix.offsets[0];
+    int64_t b_at = matrix.offsets[1];
     return multiply(cublas, job, (const float *)buffers->inputs[0] + a_at * job->m * job->k,
                     (const float *)buffers->inputs[1] + b_at * job->k * job->n,
                     (float *)buffers->output + c_at * job->m * job->n, error);
@@ -105,28 +99,14 @@ static gx_status issue(void *state, const gx_stream *stream, const gx_buffers *b
     return GX_OK;
 }
 
-/* Matrices of A that follow each other and meet the same B are one taller matrix. */
-static void stack_rows(product *job)
-{
-    const gx_axis *first = &job->batches.items[0];
-    if (job->batches.count == 0 || first->strides[1] != 0 || job->m * first->size > INT_MAX) {
-        return;
-    }
-    int64_t stacked = gx_axes_take(&job->batches, 0).size;
-    job->m *= stacked;
-    for (int i = 0; i < job->batches.count; i++) {
-        job->batches.items[i].strides[0] /= stacked;
-    }
-}
-
 /* The longest axis goes to cuBLAS, which leaves the fewest calls. */
 static void divide_into_calls(product *job)
 {
     int64_t matrices = 1;
-    job->in_call = (gx_axis){.size = 1};
+    job->in_call = (gx_walk_axis){.size = 1};
     job->in_call_c_stride = 1;
-    for (int i = 0; i < job->batches.count; i++) {
-        const gx_axis *axis = &job->batches.items[i];
+    for (int i = job->batches.rank - 1; i >= 0; i--) {
+        const gx_walk_axis *axis = &job->batches.axes[i];
         if (axis->size > job->in_call.size) {
             job->in_call = *axis;
             job->in_call_c_stride = matrices;
@@ -160,7 +140,6 @@ static gx_status add_product(gx_kernel *kernel, const gx_kernel_request *request
         return has_bias ? GX_OK : gx_cuda_add_clear(kernel, gx_tensor_bytes(&request->output));
     }
     job.beta = has_bias ? 1.0F : 0.0F;
-    stack_rows(&job);
     divide_into_calls(&job);
     GX_TRY(check_sizes(&job, error));
     GX_TRY(start_cublas(kernel->device, error));
@@ -170,29 +149,11 @@ static gx_status add_product(gx_kernel *kernel, const gx_kernel_request *request
     return GX_OK;
 }
 
-static gx_tensor_type first_axes(const gx_tensor_type *type, int count)
-{
-    gx_tensor_type first = *type;
-    first.rank = (int)gx_max(count, 0);
-    return first;
-}
-
-/* As in numpy, a vector is one row of A or one column of B, and that axis is not in the output. */
 gx_status gx_cuda_prepare_matmul(gx_kernel *kernel, const gx_kernel_request *request,
                                  gx_error **error)
 {
-    const gx_tensor_type *a = &request->inputs[0];
-    const gx_tensor_type *b = &request->inputs[1];
-    gx_tensor_type a_batch = first_axes(a, a->rank - 2);
-    gx_tensor_type b_batch = first_axes(b, b->rank - 2);
-    gx_tensor_type batch = first_axes(&request->output, (int)gx_max(a_batch.rank, b_batch.rank));
-    product job = {
-        .m = a->rank > 1 ? a->dims[a->rank - 2] : 1,
-        .n = b->rank > 1 ? b->dims[b->rank - 1] : 1,
-        .k = a->dims[a->rank - 1],
-        .alpha = 1,
-        .batches = gx_axes_of_broadcast(&batch, &a_batch, &b_batch),
-    };
+    gx_matmul_shape shape = gx_matmul_shape_of(request, INT_MAX);
+    product job = {.m = shape.m, .n = shape.n, .k = shape.k, .alpha = 1, .batches = shape.batch};
     return add_product(kernel, request, job, 0, error);
 }
 

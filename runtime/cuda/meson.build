@@ -27,7 +27,7 @@ cuda_kernel_sources = custom_target(
 cuda_compiler_sources = [files('compiler.c'), cuda_kernel_sources]
 cuda_axes_sources = files('axes.c')
 
-cuda_module_sources = cuda_compiler_sources + cuda_axes_sources + files(
+cuda_module_sources = cuda_compiler_sources + cuda_axes_sources + op_walk_sources + files(
   'cache.c', 'check.c', 'conv.c', 'descriptors.c', 'device.c', 'elementwise.c', 'engines.c',
   'gpus.c', 'grid.c', 'kernel.c', 'layout.c', 'lines.c', 'matmul.c', 'module.c', 'streams.c',
   'windows.c',

@@ -37,7 +37,7 @@ typedef struct {
     int rank; /* at least 1 */
     gx_divisor sizes[GX_WALK_AXES];
     gx_index strides[2][GX_WALK_AXES];
-} gx_walk;
+} gx_grid_walk;
 
 typedef struct {
     gx_index count;
@@ -45,7 +45,7 @@ typedef struct {
 
 /* The output is dense, and the walk gives the offsets in the two operands. */
 typedef struct {
-    gx_walk walk;
+    gx_grid_walk walk;
     gx_index quads; /* leading groups of GX_QUAD outputs that each lie along axis 0 */
     float scale;    /* gx_spread only */
 } gx_broadcast_arguments;
@@ -79,12 +79,12 @@ typedef struct {
 
 /* The walk gives offsets in words: first in the output, then in the input. */
 typedef struct {
-    gx_walk walk;
+    gx_grid_walk walk;
 } gx_move_arguments;
 
 /* Matrices whose rows are dense in the input and whose columns are dense in the output. */
 typedef struct {
-    gx_walk matrices; /* where each starts, in words: first in the output, then in the input */
+    gx_grid_walk matrices; /* where each starts, in words: first in the output, then in the input */
     gx_index rows;
     gx_index columns;
     gx_index input_row_stride;

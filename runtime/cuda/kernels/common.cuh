@@ -81,7 +81,7 @@ struct offset_pair {
     gx_index second;
 };
 
-DEVICE offset_pair locate(const gx_walk &walk, gx_index index)
+DEVICE offset_pair locate(const gx_grid_walk &walk, gx_index index)
 {
     offset_pair offsets = {0, 0};
 #pragma unroll

@@ -59,7 +59,7 @@ template <class Function>
 DEVICE void combine(void *result, const void *first, const void *second,
                     const gx_broadcast_arguments &arguments, Function function)
 {
-    const gx_walk &walk = arguments.walk;
+    const gx_grid_walk &walk = arguments.walk;
     const float *a = floats(first);
     const float *b = floats(second);
     float *output = floats(result);

@@ -1,7 +1,7 @@
 /* Kernels that only move data, in words of 1 to 16 bytes, whatever its type. */
 #include "common.cuh"
 
-template <class Word> DEVICE void move(const gx_buffers &buffers, const gx_walk &walk)
+template <class Word> DEVICE void move(const gx_buffers &buffers, const gx_grid_walk &walk)
 {
     const Word *input = static_cast<const Word *>(buffers.inputs[0]);
     Word *output = static_cast<Word *>(buffers.output);

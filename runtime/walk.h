@@ -1,6 +1,6 @@
 /* Stepping through two strided arrays at once, in row-major order. */
-#ifndef GX_RUNTIME_CPU_WALK_H
-#define GX_RUNTIME_CPU_WALK_H
+#ifndef GX_RUNTIME_WALK_H
+#define GX_RUNTIME_WALK_H
 
 #include "ir/tensor.h"
 
