@@ -15,13 +15,14 @@ static uint32_t two_devices(gx_device_setup *setups)
     return 2;
 }
 
-static void assert_clean(void)
+void assert_double_is_clean(void)
 {
     ck_assert_int_eq(gx_double_get_live().total, 0);
     ck_assert_str_eq(gx_double_last_complaint(), "");
 }
 
-const conformance_target double_target = {GX_DEVICE_GPU, cuda_backend, two_devices, assert_clean};
+const conformance_target double_target = {GX_DEVICE_GPU, cuda_backend, two_devices,
+                                          assert_double_is_clean};
 
 bool matches_reference(const test_rig *rig, const kernel_case *source)
 {

@@ -6,7 +6,10 @@
 #include "cuda/module.h"
 #include "cuda_double.h"
 
-/* Two devices. Closing a rig asserts that nothing is left alive and that no rule was broken. */
+/* Nothing is left alive, and no rule was broken. */
+void assert_double_is_clean(void);
+
+/* Two devices. Closing a rig asserts that the double is clean. */
 extern const conformance_target double_target;
 
 /* What both devices are opened with, but for their index. A test may change it. */

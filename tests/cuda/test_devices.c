@@ -210,8 +210,7 @@ static gx_status run_and_clean_up(const gx_kernel_request *request)
     backend->release(held.device, held.memory);
     backend->streams->release_pinned(held.device, held.pinned);
     backend->close(held.device);
-    ck_assert_int_eq(gx_double_get_live().total, 0);
-    ck_assert_str_eq(gx_double_last_complaint(), "");
+    assert_double_is_clean();
     return status;
 }
 

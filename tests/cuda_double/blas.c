@@ -202,12 +202,7 @@ static cublasStatus_t submit_gemm(cublasHandle_t handle, gemm *job, const float 
     if (job->batch_count < 0) {
         return DBL_REJECT(CUBLAS_STATUS_INVALID_VALUE, "the batch count is negative");
     }
-    if (handle->device != dbl_current_device) {
-        return DBL_REJECT(CUBLAS_STATUS_EXECUTION_FAILED,
-                          "the handle belongs to device %d, but device %d is current",
-                          handle->device, dbl_current_device);
-    }
-    dbl_stream *stream = dbl_stream_find_current(handle->stream);
+    dbl_stream *stream = dbl_stream_find_for_library(handle->stream, handle->device);
     if (!stream) {
         return CUBLAS_STATUS_EXECUTION_FAILED;
     }

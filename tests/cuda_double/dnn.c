@@ -167,12 +167,7 @@ static cudnnStatus_t execute(cudnnHandle_t handle, cudnnBackendDescriptor_t plan
     if (status != CUDNN_STATUS_SUCCESS) {
         return status;
     }
-    if (handle->device != dbl_current_device) {
-        return DBL_REJECT(CUDNN_STATUS_EXECUTION_FAILED,
-                          "the handle belongs to device %d, but device %d is current",
-                          handle->device, dbl_current_device);
-    }
-    dbl_stream *stream = dbl_stream_find_current(handle->stream);
+    dbl_stream *stream = dbl_stream_find_for_library(handle->stream, handle->device);
     if (!stream) {
         return CUDNN_STATUS_EXECUTION_FAILED;
     }

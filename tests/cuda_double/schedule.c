@@ -74,6 +74,15 @@ dbl_stream *dbl_stream_find_current(cudaStream_t handle)
     return stream;
 }
 
+dbl_stream *dbl_stream_find_for_library(cudaStream_t handle, int device)
+{
+    if (device != dbl_current_device) {
+        return DBL_REJECT(NULL, "the handle belongs to device %d, but device %d is current", device,
+                          dbl_current_device);
+    }
+    return dbl_stream_find_current(handle);
+}
+
 static void append(dbl_stream *stream, dbl_step contents)
 {
     dbl_step *step = dbl_duplicate(&contents, sizeof contents);

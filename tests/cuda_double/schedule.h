@@ -44,6 +44,9 @@ dbl_stream *dbl_stream_find(cudaStream_t handle, int device);
 /* As dbl_stream_find, for compute: also null unless the stream is the current device's. */
 dbl_stream *dbl_stream_find_current(cudaStream_t handle);
 
+/* The same, for a library's handle that was made on `device`: also null unless that is current. */
+dbl_stream *dbl_stream_find_for_library(cudaStream_t handle, int device);
+
 /* Queues `action`, and takes `arguments`, which will be passed to free(). */
 void dbl_submit(dbl_stream *stream, dbl_work work, dbl_action *action, void *arguments);
 
