@@ -23,6 +23,7 @@ typedef struct gx_backend_device gx_backend_device;
 typedef struct gx_kernel gx_kernel;
 typedef struct gx_stream gx_stream;
 typedef struct gx_event gx_event;
+typedef struct gx_team gx_team;
 
 /* Nothing that it points to needs to outlive `open`. */
 typedef struct {
@@ -50,6 +51,35 @@ typedef struct {
 typedef struct {
     char text[80];
 } gx_library_name;
+
+/* One device's part in summing arrays of floats over a team. Each member ends with the same bits.
+ */
+typedef struct {
+    uint32_t rank;
+    const void *from;
+    void *to;
+    int64_t count; /* above 0 */
+    gx_dtype dtype;
+} gx_all_reduce;
+
+/* Collectives, from a library that need not be installed. */
+typedef struct {
+    bool (*is_present)(void);
+
+    /* The devices, which are two or more and all different, get ranks in the order given. */
+    gx_status (*create_team)(gx_backend_device *const *devices, uint32_t count, gx_team **team,
+                             gx_error **error);
+    void (*destroy_team)(gx_team *team);
+
+    /* Each rank calls it from a thread of its own, in the same order as the others. It may block
+     * until they have. */
+    gx_status (*all_reduce)(gx_team *team, gx_stream *stream, const gx_all_reduce *part,
+                            gx_error **error);
+
+    /* Frees whatever waits for a rank that will never come, in all_reduce or on a stream. Any
+     * thread may call it, at any time and more than once. The team can then only be destroyed. */
+    void (*abandon_team)(gx_team *team);
+} gx_collective_api;
 
 /* The part that only a back end with streams has. */
 typedef struct {
@@ -130,7 +160,8 @@ typedef struct {
                         void *output, gx_error **error);
     gx_status (*copy)(gx_stream *stream, const gx_copy *copy, gx_error **error);
 
-    const gx_stream_api *streams; /* NULL without streams */
+    const gx_stream_api *streams;         /* NULL without streams */
+    const gx_collective_api *collectives; /* or NULL */
 } gx_backend;
 
 /* oneDNN kernels on pinned cores. */

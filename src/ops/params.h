@@ -11,6 +11,7 @@
 #ifndef GX_OPS_PARAMS_H
 #define GX_OPS_PARAMS_H
 
+#include "base/random.h"
 #include "ir/tensor.h"
 
 enum {
@@ -135,11 +136,57 @@ typedef enum {
     GX_LOSS_NONE
 } gx_loss_reduction;
 
-/* softmax_cross_entropy_loss: scores, labels, and perhaps the classes' weights. */
+/* softmax_cross_entropy_loss: scores, labels, and perhaps the classes' weights. Also
+ * mean_squared_error, of two operands of one shape, which is a mean or a sum and ignores nothing.
+ */
 typedef struct {
     gx_loss_reduction reduction;
     bool ignores;
     int64_t ignored_label;
 } gx_loss_params;
+
+/* The kernels of training. Each gives the same bits every time on one device. dy is the gradient of
+ * the forward op's result, and the params are that op's.
+ *   conv_input_gradient    dy and the weight, giving x's gradient.
+ *   conv_weight_gradient   dy and x, giving the weight's.
+ *   max_pool_gradient      dy and x. Each window's goes to its first maximum in row-major order, or
+ *                          to its first NaN.
+ *   average_pool_gradient  dy.
+ *   channel_moments        x [N, C, ...], giving f32 [2, C]: each channel's mean, and its variance
+ *                          about that mean, divided by the count. A large mean costs no digits.
+ *   channel_sums           dy, x and x's moments, giving f32 [2, C]: each channel's sum of dy, and
+ *                          of dy * (x - mean).
+ *   scatter_add            rows [outer, count, inner] and indices [count], giving [outer, size,
+ *                          inner]: zeros, with each row added at its index. Indices are treated as
+ *                          gather's are, except that a GPU skips one that is out of range. */
+
+/* What a training step is told of where it stands, as an i64 vector. */
+enum {
+    GX_CLOCK_SEED,
+    GX_CLOCK_STEP,   /* how many came before */
+    GX_CLOCK_SAMPLE, /* how many samples came before this batch's first */
+    GX_CLOCK_LENGTH
+};
+
+/* random_mask: the clock, giving bool. With the output seen as [outer, samples, inner], element
+ * (o, s, i) is gx_mask_keeps(stream, ((first + s) * outer + o) * inner + i, dropped_below), where
+ * `stream` is the clock's seed plus `key`, and `first` is the clock's entry `counter`. So a
+ * sample's mask is the same however the batch is divided. Arithmetic is modulo 2^64. */
+typedef struct {
+    uint64_t key;
+    uint32_t dropped_below; /* the ratio, times 2^32 */
+    int counter;
+    int64_t outer;
+    int64_t samples;
+    int64_t inner;
+} gx_mask_params;
+
+/* Checkpoints depend on this: never change it. */
+static inline bool gx_mask_keeps(uint64_t stream, uint64_t index, uint32_t dropped_below)
+{
+    gx_random random = {stream};
+    random.state = gx_random_next(&random) + index * UINT64_C(0x9e3779b97f4a7c15);
+    return gx_random_next(&random) >> 32 >= dropped_below;
+}
 
 #endif

@@ -14,7 +14,8 @@ typedef struct {
 
 /* It outlives the kernel. The output has at least one element; an input may have none. Buffers are
  * aligned to 256 bytes, inputs may be the same buffer, and the output overlaps none of them and
- * holds garbage. */
+ * holds garbage. But a formula's output may be the very bytes of an operand of its own type and
+ * shape, which is how weights are updated. */
 typedef struct gx_kernel_request {
     const char *op;               /* the kernel's name; ops/params.h lists them */
     const void *params;           /* likewise */
@@ -24,9 +25,9 @@ typedef struct gx_kernel_request {
 
     gx_epilogue epilogue;
 
-    /* For conv, max_pool, average_pool, global_average_pool and lrn on four axes. The types still
-     * read [N, C, H, W], but every operand of four axes, a convolution's weight included, and the
-     * output lie in memory as [N, H, W, C]. */
+    /* For conv, max_pool, average_pool, their gradients, global_average_pool, lrn, channel_moments
+     * and channel_sums on four axes. The types still read [N, C, H, W], but every operand or output
+     * of four axes, a convolution's weight included, lies in memory as [N, H, W, C]. */
     bool channels_last;
 
     /* Input 1 is a weight that no step changes, so a back end may keep it in a form of its own. */
