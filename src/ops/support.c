@@ -45,6 +45,15 @@ static const support table[] = {
     {"gather", ANY_TYPE, ANY_TYPE, false},
     {"gather_elements", ANY_TYPE, ANY_TYPE, false},
     {"gather_nd", ANY_TYPE, ANY_TYPE, false},
+    {"conv_input_gradient", FLOATS, 0, true},
+    {"conv_weight_gradient", FLOATS, 0, true},
+    {"max_pool_gradient", FLOATS, 0, false},
+    {"average_pool_gradient", FLOATS, 0, false},
+    {"channel_moments", 1 << GX_F32, 0, false},
+    {"channel_sums", 1 << GX_F32, 0, false},
+    {"scatter_add", FLOATS, 0, false},
+    {"random_mask", 1 << GX_BOOL, 0, false},
+    {"mean_squared_error", FLOATS, 0, false},
 };
 
 static const support *find(const char *kernel)

@@ -1,6 +1,8 @@
 /* Exact integers, and where an element lies, for the reference kernels. */
 #include "ops/reference/elements.h"
 
+#include <inttypes.h>
+
 int64_t gx_whole_wrap(gx_dtype dtype, uint64_t bits)
 {
     if (dtype == GX_BOOL) {
@@ -38,6 +40,16 @@ void gx_whole_store(gx_dtype dtype, void *data, int64_t index, uint64_t bits)
     } else {
         gx_element_store(dtype, data, index, (double)value);
     }
+}
+
+gx_status gx_index_check(int64_t index, int axis, int64_t size, gx_error **error)
+{
+    if (index < -size || index >= size) {
+        return gx_fail(error, GX_INVALID,
+                       "index %" PRId64 " is out of range for axis %d, which has size %" PRId64,
+                       index, axis, size);
+    }
+    return GX_OK;
 }
 
 void gx_coordinates_advance(gx_coordinates *at, const gx_tensor_type *type)

@@ -17,6 +17,9 @@ int64_t gx_whole_truncate(gx_dtype dtype, double value);
 int64_t gx_whole_load(gx_dtype dtype, const void *data, int64_t index);
 void gx_whole_store(gx_dtype dtype, void *data, int64_t index, uint64_t bits);
 
+/* Fails unless `index` names a place along an axis of `size`, from its start or from its end. */
+gx_status gx_index_check(int64_t index, int axis, int64_t size, gx_error **error);
+
 /* Unlike fmax, this keeps a NaN. */
 static inline double gx_larger(double a, double b)
 {

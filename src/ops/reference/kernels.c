@@ -35,6 +35,15 @@ static const struct {
     {"gather_nd", gx_reference_gather_nd},
     {"pad", gx_reference_pad},
     {"trilu", gx_reference_trilu},
+    {"conv_input_gradient", gx_reference_conv_input_gradient},
+    {"conv_weight_gradient", gx_reference_conv_weight_gradient},
+    {"max_pool_gradient", gx_reference_max_pool_gradient},
+    {"average_pool_gradient", gx_reference_average_pool_gradient},
+    {"channel_moments", gx_reference_channel_moments},
+    {"channel_sums", gx_reference_channel_sums},
+    {"scatter_add", gx_reference_scatter_add},
+    {"random_mask", gx_reference_random_mask},
+    {"mean_squared_error", gx_reference_mean_squared_error},
 };
 
 gx_reference_kernel *gx_reference_find(const char *name)

@@ -1,4 +1,4 @@
-/* Reference kernels that sum along axes: softmax and its loss, layer normalisation, reductions and
+/* Reference kernels that sum along axes: softmax, the losses, layer normalisation, reductions and
  * running sums. */
 #include "ops/reference/elements.h"
 #include "ops/reference/kernels.h"
@@ -37,7 +37,7 @@ static double read_at(const line *of, int64_t i)
     return gx_element_load(of->dtype, of->data, index_in(of, i));
 }
 
-/* Softmax */
+/* Softmax and the losses */
 
 /* The logarithm of an element's softmax is the element less both of these. */
 typedef struct {
@@ -123,6 +123,24 @@ gx_status gx_reference_softmax_cross_entropy_loss(const gx_kernel_request *reque
         gx_element_store(dtype, output, 0,
                          params->reduction == GX_LOSS_MEAN ? losses / weights : losses);
     }
+    return GX_OK;
+}
+
+gx_status gx_reference_mean_squared_error(const gx_kernel_request *request,
+                                          const void *const *inputs, void *output, gx_error **error)
+{
+    (void)error;
+    const gx_loss_params *params = request->params;
+    gx_dtype dtype = request->inputs[0].dtype;
+    int64_t count = gx_tensor_elements(&request->inputs[0]);
+    double squares = 0;
+    for (int64_t i = 0; i < count; i++) {
+        double distance =
+            gx_element_load(dtype, inputs[0], i) - gx_element_load(dtype, inputs[1], i);
+        squares += distance * distance;
+    }
+    gx_element_store(request->output.dtype, output, 0,
+                     params->reduction == GX_LOSS_MEAN ? squares / (double)count : squares);
     return GX_OK;
 }
 

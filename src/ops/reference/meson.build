@@ -2,8 +2,8 @@
 reference_lib = static_library(
   'reference',
   files(
-    'elements.c', 'formula.c', 'kernels.c', 'lines.c', 'movement.c', 'products.c', 'tile.c',
-    'windows.c',
+    'channels.c', 'convolutions.c', 'elements.c', 'formula.c', 'image.c', 'kernels.c', 'lines.c',
+    'mask.c', 'movement.c', 'products.c', 'scatter.c', 'tile.c', 'windows.c',
   ),
   include_directories: includes,
   override_options: ['optimization=3'],

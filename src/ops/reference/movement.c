@@ -3,7 +3,6 @@
 #include "ops/reference/elements.h"
 #include "ops/reference/kernels.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 /* Fills an output from its start. */
@@ -177,11 +176,7 @@ static gx_status follow_index(const gx_kernel_request *request, const void *indi
 {
     int64_t index = gx_whole_load(request->inputs[1].dtype, indices, i);
     int64_t size = request->inputs[0].dims[axis];
-    if (index < -size || index >= size) {
-        return gx_fail(error, GX_INVALID,
-                       "index %" PRId64 " is out of range for axis %d, which has size %" PRId64,
-                       index, axis, size);
-    }
+    GX_TRY(gx_index_check(index, axis, size, error));
     *block = *block * size + modulo(index, size);
     return GX_OK;
 }

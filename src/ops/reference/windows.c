@@ -1,176 +1,62 @@
-/* Reference kernels over [N, C, ...] in either layout: conv, the pools and lrn.
- *
- * A plane is one channel of one sample, a position is one element of a plane, and a tap is one
- * element of a window. */
+/* Reference kernels over [N, C, ...] that work out each element alone: the pools, their gradients
+ * and lrn. */
 #include "base/numbers.h"
 #include "ops/reference/elements.h"
+#include "ops/reference/image.h"
 #include "ops/reference/kernels.h"
-#include "ops/reference/tile.h"
 
-enum {
-    IN_PADDING = -1,
-    PAST_PADDING = -2
-};
-
-/* A weight's filters stand for samples, and its taps for positions. */
-typedef struct {
-    int64_t channels, positions;
-    int64_t channel_stride, position_stride;
-} layout;
-
-static layout layout_of(const gx_kernel_request *request, const gx_tensor_type *type)
-{
-    int64_t channels = type->dims[1];
-    int64_t positions = gx_tensor_span(type, 2, type->rank);
-    return request->channels_last ? (layout){channels, positions, 1, channels}
-                                  : (layout){channels, positions, positions, 1};
-}
-
-static int64_t index_in(const layout *of, int64_t sample, int64_t channel, int64_t position)
-{
-    return sample * of->channels * of->positions + channel * of->channel_stride +
-           position * of->position_stride;
-}
-
-/* The position in the input that `tap` reads for a position in the output. */
-static int64_t tap_source(const gx_kernel_request *request, const gx_window *window,
-                          int64_t position, int64_t tap)
-{
-    int64_t source = 0;
-    int64_t stride = 1;
-    bool inside = true;
-    for (int axis = window->rank - 1; axis >= 0; axis--) {
-        int64_t input_size = request->inputs[0].dims[2 + axis];
-        int64_t output_size = request->output.dims[2 + axis];
-        int64_t at = position % output_size * window->strides[axis] - window->pads_before[axis] +
-                     tap % window->kernel[axis] * window->dilations[axis];
-        if (at >= input_size + window->pads_after[axis]) {
-            return PAST_PADDING;
-        }
-        inside = inside && at >= 0 && at < input_size;
-        source += inside ? at * stride : 0;
-        stride *= input_size;
-        position /= output_size;
-        tap /= window->kernel[axis];
-    }
-    return inside ? source : IN_PADDING;
-}
-
-/* Convolution */
-
-/* Some filters of one group, at some positions of one sample. */
-typedef struct {
-    int64_t sample, group;
-    int64_t first_filter, filter_count;
-    int64_t first_position, position_count;
-} patch;
-
-static void sum_patch(const gx_kernel_request *request, const void *const *inputs,
-                      const patch *part, gx_tile *tile)
-{
-    const gx_conv_params *params = request->params;
-    layout x = layout_of(request, &request->inputs[0]);
-    layout weight = layout_of(request, &request->inputs[1]);
-    gx_tile_side patches = {inputs[0], x.channel_stride, part->position_count};
-    for (int64_t tap = 0; tap < weight.positions; tap++) {
-        gx_tile_side filters = gx_tile_side_of(inputs[1], weight.channel_stride, part->filter_count,
-                                               index_in(&weight, part->first_filter, 0, tap),
-                                               index_in(&weight, 1, 0, 0));
-        for (int64_t i = 0; i < part->position_count; i++) {
-            int64_t source = tap_source(request, &params->window, part->first_position + i, tap);
-            patches.starts[i] =
-                source < 0 ? -1 : index_in(&x, part->sample, part->group * weight.channels, source);
-        }
-        gx_tile_add(tile, request->output.dtype, &filters, &patches, weight.channels);
-    }
-}
-
-static void convolve_patch(const gx_kernel_request *request, const void *const *inputs,
-                           void *output, const patch *part)
-{
-    gx_dtype dtype = request->output.dtype;
-    layout y = layout_of(request, &request->output);
-    gx_tile tile = {0};
-    sum_patch(request, inputs, part, &tile);
-    for (int64_t row = 0; row < part->filter_count; row++) {
-        int64_t filter = part->first_filter + row;
-        double bias = request->input_count > 2 ? gx_element_load(dtype, inputs[2], filter) : 0;
-        for (int64_t i = 0; i < part->position_count; i++) {
-            int64_t to = index_in(&y, part->sample, filter, part->first_position + i);
-            gx_reference_finish(request, inputs, output, to, tile.reals[row][i] + bias);
-        }
-    }
-}
-
-gx_status gx_reference_conv(const gx_kernel_request *request, const void *const *inputs,
-                            void *output, gx_error **error)
-{
-    (void)error;
-    const gx_conv_params *params = request->params;
-    layout y = layout_of(request, &request->output);
-    int64_t group_filters = y.channels / params->groups;
-    for (int64_t sample = 0; sample < request->output.dims[0]; sample++) {
-        for (int64_t filter = 0, count; filter < y.channels; filter += count) {
-            count = gx_min(GX_TILE_SIDE, group_filters - filter % group_filters);
-            for (int64_t position = 0; position < y.positions; position += GX_TILE_SIDE) {
-                patch part = {sample, filter / group_filters, filter, count, position};
-                part.position_count = gx_min(GX_TILE_SIDE, y.positions - position);
-                convolve_patch(request, inputs, output, &part);
-            }
-        }
-    }
-    return GX_OK;
-}
-
-/* Kernels that work out each element alone */
-
-/* One element of the output, and the input that it comes from. */
+/* One element of the output, and the forward op's tensors. */
 typedef struct {
     const gx_kernel_request *request;
-    const void *data;
-    layout x;
+    const gx_tensor_type *x_type, *y_type;
+    const void *x_data, *dy_data;
+    gx_image x, y;
     int64_t sample, channel, position;
 } site;
 
 static double read_at(const site *at, int64_t channel, int64_t position)
 {
-    return gx_element_load(at->request->inputs[0].dtype, at->data,
-                           index_in(&at->x, at->sample, channel, position));
+    return gx_element_load(at->x_type->dtype, at->x_data,
+                           gx_image_index(&at->x, at->sample, channel, position));
 }
 
-static gx_status fill_sites(double (*value_at)(const site *), const gx_kernel_request *request,
-                            const void *data, void *output)
+static gx_status fill(double (*value_at)(const site *), site at, void *output)
 {
-    layout y = layout_of(request, &request->output);
-    site at = {request, data, layout_of(request, &request->inputs[0])};
-    for (at.sample = 0; at.sample < request->output.dims[0]; at.sample++) {
-        for (at.channel = 0; at.channel < y.channels; at.channel++) {
-            for (at.position = 0; at.position < y.positions; at.position++) {
-                int64_t to = index_in(&y, at.sample, at.channel, at.position);
-                gx_element_store(request->output.dtype, output, to, value_at(&at));
+    const gx_tensor_type *type = &at.request->output;
+    gx_image image = gx_image_of(at.request, type);
+    at.x = gx_image_of(at.request, at.x_type);
+    at.y = gx_image_of(at.request, at.y_type);
+    for (at.sample = 0; at.sample < image.samples; at.sample++) {
+        for (at.channel = 0; at.channel < image.channels; at.channel++) {
+            for (at.position = 0; at.position < image.positions; at.position++) {
+                int64_t to = gx_image_index(&image, at.sample, at.channel, at.position);
+                gx_element_store(type->dtype, output, to, value_at(&at));
             }
         }
     }
     return GX_OK;
 }
 
-static int64_t tap_count(const gx_window *window)
+static gx_status fill_sites(double (*value_at)(const site *), const gx_kernel_request *request,
+                            const void *x, void *output)
 {
-    int64_t count = 1;
-    for (int axis = 0; axis < window->rank; axis++) {
-        count *= window->kernel[axis];
-    }
-    return count;
+    return fill(value_at, (site){request, &request->inputs[0], &request->output, x}, output);
 }
 
-/* The position of a window's first maximum. A NaN counts as the largest. */
-static int64_t find_maximum(const site *at)
+static gx_sliding sliding_of(const site *at)
 {
     const gx_pool_params *params = at->request->params;
+    return (gx_sliding){&params->window, at->x_type, at->y_type};
+}
+
+/* The position of the first maximum of the window at `position`. A NaN counts as the largest. */
+static int64_t find_maximum(const site *at, int64_t position)
+{
+    gx_sliding sliding = sliding_of(at);
     int64_t found = -1;
     double most = 0;
-    for (int64_t tap = 0, taps = tap_count(&params->window); tap < taps && !isnan(most); tap++) {
-        int64_t source = tap_source(at->request, &params->window, at->position, tap);
+    for (int64_t tap = 0, taps = gx_sliding_taps(&sliding); tap < taps && !isnan(most); tap++) {
+        int64_t source = gx_sliding_source(&sliding, position, tap);
         if (source >= 0) {
             double value = read_at(at, at->channel, source);
             if (found < 0 || value > most || isnan(value)) {
@@ -184,7 +70,7 @@ static int64_t find_maximum(const site *at)
 
 static double maximum_at(const site *at)
 {
-    int64_t source = find_maximum(at);
+    int64_t source = find_maximum(at, at->position);
     return source < 0 ? -INFINITY : read_at(at, at->channel, source);
 }
 
@@ -202,24 +88,63 @@ static int64_t column_major(const gx_tensor_type *type, int64_t position)
 static double index_of_maximum_at(const site *at)
 {
     const gx_pool_params *params = at->request->params;
-    int64_t source = find_maximum(at);
+    int64_t source = find_maximum(at, at->position);
     if (params->column_major_indices) {
-        source = column_major(&at->request->inputs[0], source);
+        source = column_major(at->x_type, source);
     }
-    return (double)index_in(&at->x, at->sample, at->channel, source);
+    return (double)gx_image_index(&at->x, at->sample, at->channel, source);
+}
+
+/* What the sum of the window at `position` is divided by. */
+static double divisor_at(const site *at, int64_t position)
+{
+    const gx_pool_params *params = at->request->params;
+    gx_sliding sliding = sliding_of(at);
+    double count = 0;
+    for (int64_t tap = 0, taps = gx_sliding_taps(&sliding); tap < taps; tap++) {
+        int64_t source = gx_sliding_source(&sliding, position, tap);
+        count += source >= 0 || (source == GX_IN_PADDING && params->count_include_pad);
+    }
+    return count;
 }
 
 static double average_at(const site *at)
 {
-    const gx_pool_params *params = at->request->params;
+    gx_sliding sliding = sliding_of(at);
     double sum = 0;
-    double count = 0;
-    for (int64_t tap = 0, taps = tap_count(&params->window); tap < taps; tap++) {
-        int64_t source = tap_source(at->request, &params->window, at->position, tap);
+    for (int64_t tap = 0, taps = gx_sliding_taps(&sliding); tap < taps; tap++) {
+        int64_t source = gx_sliding_source(&sliding, at->position, tap);
         sum += source >= 0 ? read_at(at, at->channel, source) : 0;
-        count += source >= 0 || (source == IN_PADDING && params->count_include_pad);
     }
-    return sum / count;
+    return sum / divisor_at(at, at->position);
+}
+
+static double read_dy(const site *at, int64_t position)
+{
+    return gx_element_load(at->y_type->dtype, at->dy_data,
+                           gx_image_index(&at->y, at->sample, at->channel, position));
+}
+
+static double maximum_gradient_at(const site *at)
+{
+    gx_sliding sliding = sliding_of(at);
+    double sum = 0;
+    for (int64_t tap = 0, taps = gx_sliding_taps(&sliding); tap < taps; tap++) {
+        int64_t reader = gx_sliding_reader(&sliding, at->position, tap);
+        sum += reader >= 0 && find_maximum(at, reader) == at->position ? read_dy(at, reader) : 0;
+    }
+    return sum;
+}
+
+static double average_gradient_at(const site *at)
+{
+    gx_sliding sliding = sliding_of(at);
+    double sum = 0;
+    for (int64_t tap = 0, taps = gx_sliding_taps(&sliding); tap < taps; tap++) {
+        int64_t reader = gx_sliding_reader(&sliding, at->position, tap);
+        sum += reader >= 0 ? read_dy(at, reader) / divisor_at(at, reader) : 0;
+    }
+    return sum;
 }
 
 static double plane_average_at(const site *at)
@@ -279,4 +204,21 @@ gx_status gx_reference_lrn(const gx_kernel_request *request, const void *const *
 {
     (void)error;
     return fill_sites(response_at, request, inputs[0], output);
+}
+
+gx_status gx_reference_max_pool_gradient(const gx_kernel_request *request,
+                                         const void *const *inputs, void *output, gx_error **error)
+{
+    (void)error;
+    site first = {request, &request->output, &request->inputs[0], inputs[1], inputs[0]};
+    return fill(maximum_gradient_at, first, output);
+}
+
+gx_status gx_reference_average_pool_gradient(const gx_kernel_request *request,
+                                             const void *const *inputs, void *output,
+                                             gx_error **error)
+{
+    (void)error;
+    site first = {request, &request->output, &request->inputs[0], .dy_data = inputs[0]};
+    return fill(average_gradient_at, first, output);
 }
