@@ -33,12 +33,14 @@ static const char *name_case(gx_arena *arena, const kernel_case *source, const c
         [ORDINARY] = "",        [NEGATIVE] = " negative",     [WIDE] = " wide",
         [LARGE] = " large",     [LARGE_MEAN] = " large_mean", [MASKED] = " masked",
         [SPECIAL] = " special", [EDGES] = " edges",           [REPEATED] = " repeated",
+        [TIED] = " tied",
     };
     const char *formula = strcmp(kernel, source->op) == 0 ? source->activation : source->op;
     return gx_arena_format(
-        arena, "%s %s %s%s%s%s%s%s", kernel, gx_dtype_name(source->dtype), source->shapes,
+        arena, "%s %s %s%s%s%s%s%s%s", kernel, gx_dtype_name(source->dtype), source->shapes,
         values[source->values], source->channels_last ? " channels_last" : "",
         source->fixed_weight ? " fixed_weight" : "", source->adds_residual ? " residual" : "",
+        source->in_place ? " in_place" : "",
         formula ? gx_arena_format(arena, " { %s }", formula) : "");
 }
 
@@ -83,6 +85,8 @@ static float draw_float(gx_random *random, case_values values, int64_t index)
         return value * 1000;
     case LARGE_MEAN:
         return value + 1000;
+    case TIED:
+        return rintf(value * 2);
     case MASKED:
         return index % 3 == 0 ? -INFINITY : value;
     default:
@@ -172,7 +176,13 @@ static void fill_bits(uint8_t *data, const gx_tensor_type *type, gx_random *rand
     }
 }
 
-/* The axis of input 0 that element `i` of input 1 points along, or -1 if it is no index. */
+static bool is_scatter(const gx_kernel_request *request)
+{
+    return strcmp(request->op, "scatter_add") == 0;
+}
+
+/* The axis of input 0, or of a scatter's output, that element `i` of input 1 points along, or -1 if
+ * it is no index. */
 static int indexed_axis(const gx_kernel_request *request, int64_t i)
 {
     const gx_tensor_type *indices = &request->inputs[1];
@@ -183,19 +193,34 @@ static int indexed_axis(const gx_kernel_request *request, int64_t i)
         return ((const gx_gather_nd_params *)request->params)->batch_rank +
                (int)(i % indices->dims[indices->rank - 1]);
     }
-    return strcmp(request->op, "softmax_cross_entropy_loss") == 0 ? 1 : -1;
+    return strcmp(request->op, "softmax_cross_entropy_loss") == 0 || is_scatter(request) ? 1 : -1;
 }
 
 /* Half of a gather's count from the end, which labels never do. */
 static void fill_indices(void *data, const gx_kernel_request *request, gx_random *random)
 {
-    bool may_be_negative = kernel_named(request->op)->traits & MOVES_BITS;
+    bool may_be_negative = kernel_named(request->op)->traits & MOVES_BITS || is_scatter(request);
+    const gx_tensor_type *indexed = is_scatter(request) ? &request->output : &request->inputs[0];
     for (int64_t i = 0; i < gx_tensor_elements(&request->inputs[1]); i++) {
-        int64_t size = request->inputs[0].dims[indexed_axis(request, i)];
+        int64_t size = indexed->dims[indexed_axis(request, i)];
         int64_t index = gx_random_below(random, (uint32_t)size);
         index -= may_be_negative && i % 2 ? size : 0;
         gx_whole_store(request->inputs[1].dtype, data, i, (uint64_t)index);
     }
+}
+
+static uint32_t input_with_values(const gx_kernel_request *request)
+{
+    return strcmp(request->op, "max_pool_gradient") == 0 ||
+           strcmp(request->op, "channel_sums") == 0;
+}
+
+/* The means of channel_sums lie among the values of x. */
+static bool takes_values(const gx_kernel_request *request, uint32_t input, case_values values)
+{
+    bool is_mean = input == 2 && strcmp(request->op, "channel_sums") == 0;
+    return values == TIED || input == input_with_values(request) ||
+           (is_mean && values == LARGE_MEAN);
 }
 
 static void fill_input(const loaded_case *loaded, uint32_t input, gx_random *random)
@@ -215,7 +240,7 @@ static void fill_input(const loaded_case *loaded, uint32_t input, gx_random *ran
     } else if (values == EDGES) {
         fill_edges(data, type, input);
     } else {
-        fill_numbers(data, type, input == 0 ? values : ORDINARY, random);
+        fill_numbers(data, type, takes_values(request, input, values) ? values : ORDINARY, random);
     }
 }
 

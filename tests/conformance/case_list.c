@@ -80,7 +80,8 @@ static void add_product(case_list *list, kernel_case row, size_t turn, bool firs
 static void add_layouts(case_list *list, kernel_case row, size_t turn, bool first)
 {
     unsigned traits = kernel_named(row.op)->traits;
-    bool has_two = traits & HAS_LAYOUTS && case_parse(list->arena, &row).request.output.rank == 4;
+    bool has_two =
+        traits & HAS_LAYOUTS && case_parse(list->arena, &row).request.inputs[0].rank == 4;
     for (size_t layout = 0; layout < (has_two ? 2 : 1); layout++) {
         row.channels_last = layout;
         if (traits & IS_PRODUCT) {
@@ -129,16 +130,16 @@ static unsigned types_in_turn(unsigned dtypes, size_t turn)
     return first_type(dtypes) | first_type(others);
 }
 
-static void add_table(case_list *list, const kernel_facts *kernel, const case_table *table)
+static void add_table(case_list *list, const kernel_facts *kernel, const case_table *table,
+                      bool small)
 {
-    bool small = table == &small_cases;
     size_t turn = 0;
     for (size_t i = 0; i < table->count; i++) {
         kernel_case row = table->rows[i];
         if (kernel_named(row.op) != kernel) {
             continue;
         }
-        bool first = small && turn == 0;
+        bool first = small && list->cases.count == 0;
         unsigned dtypes = types_for(list->arena, &row);
         if (!first && !(small && list->thorough)) {
             /* A GPU compiles a formula anew for each type and each way to broadcast. */
@@ -157,12 +158,14 @@ static void add_table(case_list *list, const kernel_facts *kernel, const case_ta
 case_list case_list_of(gx_arena *arena, const kernel_facts *kernel, bool thorough)
 {
     case_list list = {arena, thorough};
-    add_table(&list, kernel, &small_cases);
+    add_table(&list, kernel, &small_cases, true);
+    add_table(&list, kernel, &small_training_cases, true);
     if (kernel == kernel_named("formula")) {
         case_list_add_formulas(&list);
     }
     if (thorough) {
-        add_table(&list, kernel, &large_cases);
+        add_table(&list, kernel, &large_cases, false);
+        add_table(&list, kernel, &large_training_cases, false);
     }
     return list;
 }

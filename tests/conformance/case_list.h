@@ -11,10 +11,10 @@ typedef struct {
 } case_table;
 
 /* An interpreter runs these too. Each kernel's first row is run in every way that there is. */
-extern const case_table small_cases;
+extern const case_table small_cases, small_training_cases;
 
 /* Large enough to be shared between threads or blocks, or for a library to work in another way. */
-extern const case_table large_cases;
+extern const case_table large_cases, large_training_cases;
 
 typedef struct {
     gx_arena *arena;

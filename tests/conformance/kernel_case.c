@@ -31,15 +31,24 @@ typedef struct {
     gx_kernel *kernel;
     const void *inputs[CASE_MAX_INPUTS];
     guarded_buffer outputs[2];
+    bool in_place;
     gx_status status;
 } two_launches;
+
+static const void *const *inputs_of(two_launches *call, int launch)
+{
+    if (call->in_place) {
+        call->inputs[0] = call->outputs[launch].data;
+    }
+    return call->inputs;
+}
 
 static gx_status launch_twice(const gx_backend *backend, gx_stream *stream, void *context)
 {
     two_launches *call = context;
     for (int i = 0; i < 2 && call->status == GX_OK; i++) {
-        call->status =
-            backend->launch(call->kernel, stream, call->inputs, call->outputs[i].data, &test_error);
+        call->status = backend->launch(call->kernel, stream, inputs_of(call, i),
+                                       call->outputs[i].data, &test_error);
     }
     if (call->status == GX_OK && backend->streams) {
         call->status = backend->streams->finish_stream(stream, &test_error);
@@ -79,13 +88,18 @@ static void prepare(const test_rig *rig, uint32_t device, const loaded_case *loa
     size_t bytes = (size_t)gx_tensor_bytes(&loaded->request.output);
     for (int i = 0; i < 2; i++) {
         call->outputs[i] = rig_allocate(rig, device, bytes);
+        if (call->in_place) {
+            rig_write(rig, &call->outputs[i], loaded->inputs[0]);
+        }
         if (backend->bind) {
-            assert_done(loaded, backend->bind(call->kernel, call->inputs, call->outputs[i].data,
-                                              &test_error));
+            assert_done(loaded, backend->bind(call->kernel, inputs_of(call, i),
+                                              call->outputs[i].data, &test_error));
         }
     }
     /* The first starts as NaN, which could pass for a right answer. */
-    rig_write(rig, &call->outputs[1], memset(rig_host_memory(rig, bytes), 0x5A, bytes));
+    if (!call->in_place) {
+        rig_write(rig, &call->outputs[1], memset(rig_host_memory(rig, bytes), 0x5A, bytes));
+    }
 }
 
 static void *read_outputs(const test_rig *rig, const loaded_case *loaded, const two_launches *call)
@@ -103,7 +117,7 @@ void *case_try(const test_rig *rig, uint32_t device, const loaded_case *loaded)
     uint32_t operand_count = gx_request_operand_count(request);
     uint32_t buffer_count = loaded->source->values == REPEATED ? 1 : operand_count;
     guarded_buffer buffers[CASE_MAX_INPUTS] = {0};
-    two_launches call = {0};
+    two_launches call = {.in_place = loaded->source->in_place};
     for (uint32_t i = 0; i < buffer_count; i++) {
         buffers[i] = rig_allocate(rig, device, (size_t)gx_tensor_bytes(&request->inputs[i]));
         rig_write(rig, &buffers[i], loaded->inputs[i]);

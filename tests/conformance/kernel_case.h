@@ -6,7 +6,8 @@
 #include "conformance/rig.h"
 #include "ops/params.h"
 
-/* What the first input holds. The others are ORDINARY, except where noted. Indices are in range. */
+/* What the first input holds, or x if that is dy. The others are ORDINARY, except where noted.
+ * Indices are in range. */
 typedef enum {
     ORDINARY,   /* from -1 to 1, or integers from -9 to 9; any bits for kernels that move them */
     NEGATIVE,   /* from -3 to -1, below a zero that should not have been read */
@@ -16,7 +17,8 @@ typedef enum {
     MASKED,     /* every third is minus infinity, as in attention */
     SPECIAL,    /* a few are NaN, infinite or zero */
     EDGES,      /* every input cycles through its type's awkward values, so that all pairs meet */
-    REPEATED    /* every input is the same buffer */
+    REPEATED,   /* every input is the same buffer */
+    TIED        /* every input has few values, so that windows have several maxima */
 } case_values;
 
 enum {
@@ -37,6 +39,7 @@ typedef struct {
     bool adds_residual;     /* which `shapes` leaves out */
     bool channels_last;
     bool fixed_weight;
+    bool in_place; /* the output is the very bytes of input 0 */
 } kernel_case;
 
 #define GEMM(...) (&(const gx_gemm_params){__VA_ARGS__})
@@ -53,6 +56,7 @@ typedef struct {
 #define SLICE(...) (&(const gx_slice_params){__VA_ARGS__})
 #define BATCH_RANK(rank) (&(const gx_gather_nd_params){rank})
 #define PAD(mode, ...) (&(const gx_pad_params){{__VA_ARGS__}, GX_PAD_##mode})
+#define MASK(...) (&(const gx_mask_params){__VA_ARGS__})
 #define UPPER(diagonal) (&(const gx_trilu_params){diagonal, true})
 #define LOWER(diagonal) (&(const gx_trilu_params){diagonal, false})
 

@@ -32,6 +32,15 @@ const kernel_facts all_kernels[] = {
     {"gather_nd", ALL_TYPES, MOVES_BITS},
     {"pad", ALL_TYPES, MOVES_BITS},
     {"trilu", ALL_TYPES, MOVES_BITS},
+    {"conv_input_gradient", FLOATS, HAS_LAYOUTS},
+    {"conv_weight_gradient", FLOATS, HAS_LAYOUTS},
+    {"max_pool_gradient", FLOATS, HAS_LAYOUTS},
+    {"average_pool_gradient", FLOATS, HAS_LAYOUTS},
+    {"channel_moments", FLOATS, HAS_LAYOUTS},
+    {"channel_sums", FLOATS, HAS_LAYOUTS},
+    {"scatter_add", FLOATS},
+    {"random_mask", BOOLS},
+    {"mean_squared_error", FLOATS},
 };
 
 const size_t kernel_count = GX_COUNT_OF(all_kernels);

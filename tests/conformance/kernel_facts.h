@@ -23,7 +23,7 @@ typedef enum {
 
 typedef struct {
     const char *name;
-    unsigned dtypes; /* of input 0 */
+    unsigned dtypes; /* of input 0, or of the output where that is the clock */
     unsigned traits;
 } kernel_facts;
 

@@ -108,6 +108,13 @@ static const kernel_case gathers[] = {
     {"gather_nd", "[3] i64[2 1] -> [2]", BATCH_RANK(0)},
 };
 
+static void assert_index_error(const void *output)
+{
+    ck_assert_ptr_null(output);
+    assert_contains(gx_error_message(test_error), "index");
+    test_forget_error();
+}
+
 static void check_stray_index(const test_rig *rig, const kernel_case *source, int64_t index)
 {
     loaded_case loaded = case_load(rig, source);
@@ -116,9 +123,7 @@ static void check_stray_index(const test_rig *rig, const kernel_case *source, in
     gx_whole_store(loaded.request.inputs[1].dtype, loaded.inputs[1], 1, 2);
     const float *output = case_try(rig, 0, &loaded);
     if (tested->kind == GX_DEVICE_CPU) {
-        ck_assert_ptr_null(output);
-        assert_contains(gx_error_message(test_error), "index");
-        test_forget_error();
+        assert_index_error(output);
     } else {
         ck_assert(output && output[0] == 0 && output[1] == 6);
     }
@@ -142,6 +147,27 @@ START_TEST(an_index_out_of_range_fails_on_a_cpu_and_gives_zeros_on_a_gpu)
 }
 END_TEST
 
+START_TEST(a_scatter_out_of_range_fails_on_a_cpu_and_is_skipped_on_a_gpu)
+{
+    static const int64_t strays[] = {3, -4, INT64_C(1) << 32, INT64_MIN};
+    static const kernel_case scatter = {"scatter_add", "[1 2 1] i64[2] -> [1 3 1]"};
+    test_rig rig = rig_open(tested);
+    for (size_t i = 0; i < GX_COUNT_OF(strays) && rig.backend->has_kernel(scatter.op, GX_F32);
+         i++) {
+        loaded_case loaded = case_load(&rig, &scatter);
+        memcpy(loaded.inputs[0], (float[]){4, 5}, 2 * sizeof(float));
+        memcpy(loaded.inputs[1], (int64_t[]){strays[i], 1}, 2 * sizeof(int64_t));
+        const float *output = case_try(&rig, 0, &loaded);
+        if (tested->kind == GX_DEVICE_CPU) {
+            assert_index_error(output);
+        } else {
+            ck_assert(output && output[0] == 0 && output[1] == 5 && output[2] == 0);
+        }
+    }
+    rig_close(&rig);
+}
+END_TEST
+
 void add_kernel_tests(TCase *tests, const conformance_target *target)
 {
     tested = target;
@@ -149,4 +175,5 @@ void add_kernel_tests(TCase *tests, const conformance_target *target)
     tcase_add_test(tests, kernel_table_equals_the_planners);
     tcase_add_test(tests, a_missing_kernel_is_an_error);
     tcase_add_test(tests, an_index_out_of_range_fails_on_a_cpu_and_gives_zeros_on_a_gpu);
+    tcase_add_test(tests, a_scatter_out_of_range_fails_on_a_cpu_and_is_skipped_on_a_gpu);
 }

@@ -2,6 +2,7 @@ conformance_needs = [test_dep, cpu_backend_dep, threads_dep]
 conformance_lib = static_library(
   'conformance', 'case_data.c', 'case_list.c', 'conformance.c', 'formula_cases.c', 'formula_text.c',
   'kernel_case.c', 'kernel_facts.c', 'kernel_tests.c', 'large_cases.c', 'rig.c', 'small_cases.c',
+  'training_cases.c',
   dependencies: conformance_needs,
 )
 conformance_dep = declare_dependency(link_with: conformance_lib, dependencies: conformance_needs)

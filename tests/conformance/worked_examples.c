@@ -206,6 +206,68 @@ const worked_example worked_examples[] = {
     {{"pad", "[3] -> [8]", PAD(WRAP, 4)}, {{1, 2, 3}}, {3, 1, 2, 3, 1, 2, 3, 1}},
     {{"trilu", "[2 3] -> [2 3]", UPPER(1)}, {{1, 2, 3, 4, 5, 6}}, {0, 2, 3, 0, 0, 6}},
     {{"trilu", "[3 2] -> [3 2]", LOWER(-1)}, {{1, 2, 3, 4, 5, 6}}, {0, 0, 3, 0, 5, 6}},
+
+    /* The windows are (pad x0 x1) and (x1 x2 x3), and none reaches x4. */
+    {{"conv_input_gradient", "[1 1 2] [1 1 3] -> [1 1 5]", CONV({1, {3}, {2}, {1}, {1}, {0}}, 1)},
+     {{1, 10}, {2, 3, 4}},
+     {3, 24, 30, 40, 0}},
+    {{"conv_weight_gradient", "[1 1 2] [1 1 5] -> [1 1 3]", CONV({1, {3}, {2}, {1}, {1}, {0}}, 1)},
+     {{1, 10}, {1, 2, 3, 4, 5}},
+     {20, 31, 42}},
+    /* Two groups, and one window of (x0 x2). */
+    {{"conv_input_gradient", "[1 4 1] [4 1 2] -> [1 2 3]", CONV({1, {2}, {1}, {2}}, 2)},
+     {{1, 10, 100, 1000}, {1, 2, 3, 4, 5, 6, 7, 8}},
+     {31, 0, 42, 7500, 0, 8600}},
+    {{"conv_weight_gradient", "[2 2 1] [2 2 3] -> [2 1 2]", CONV({1, {2}, {1}, {2}}, 2)},
+     {{1, 10, 100, 1000}, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}},
+     {701, 903, 10040, 12060}},
+    /* One filter, whose taps are (1 2) and (3 4) along the channels. */
+    {{"conv_input_gradient", "[1 1 1 2] [1 2 1 2] -> [1 2 1 3]",
+      CONV({2, {1, 2}, {1, 1}, {1, 1}}, 1), .channels_last = true},
+     {{1, 10}, {1, 2, 3, 4}},
+     {1, 2, 13, 24, 30, 40}},
+    {{"conv_weight_gradient", "[1 1 1 2] [1 2 1 3] -> [1 2 1 2]",
+      CONV({2, {1, 2}, {1, 1}, {1, 1}}, 1), .channels_last = true},
+     {{1, 10}, {1, 2, 3, 4, 5, 6}},
+     {31, 42, 53, 64}},
+    /* The windows are (1 5), (5 5), (5 2), (2 NaN) and (NaN NaN). */
+    {{"max_pool_gradient", "[1 1 5] [1 1 6] -> [1 1 6]", POOL({1, {2}, {1}, {1}})},
+     {{1, 2, 4, 8, 16}, {1, 5, 5, 2, NAN, NAN}},
+     {0, 3, 4, 0, 24, 0}},
+    /* Of the first channel's equal maxima, the one in the first row counts. */
+    {{"max_pool_gradient", "[1 2 1 1] [1 2 2 2] -> [1 2 2 2]", POOL(SQUARE(2, 1, 0)),
+      .channels_last = true},
+     {{3, 4}, {0, 1, 7, 2, 7, 3, 0, 9}},
+     {0, 0, 3, 0, 0, 0, 0, 4}},
+    /* The windows are (pad x0 x1), (x1 x2 x3) and (x3 pad overhang). */
+    {{"average_pool_gradient", "[1 1 3] -> [1 1 4]", POOL({1, {3}, {2}, {1}, {1}, {1}}, true)},
+     {{6, 30, 200}},
+     {2, 12, 10, 110}},
+    {{"average_pool_gradient", "[1 1 3] -> [1 1 4]", POOL({1, {3}, {2}, {1}, {1}, {1}}, false)},
+     {{6, 30, 200}},
+     {3, 13, 10, 210}},
+    /* The channels are (1 3 5 7) and (0 0 0 8), and then (1 0 5 0) and (3 0 7 8). */
+    {{"channel_moments", "[2 2 1 2] -> f32[2 2]"}, {{1, 3, 0, 0, 5, 7, 0, 8}}, {4, 2, 5, 12}},
+    {{"channel_moments", "[2 2 1 2] -> f32[2 2]", .channels_last = true},
+     {{1, 3, 0, 0, 5, 7, 0, 8}},
+     {1.5, 4.5, 4.25, 10.25}},
+    {{"channel_moments", "[2 1] -> f32[2 1]"}, {{16777213, 16777215}}, {16777214, 1}},
+    {{"channel_sums", "[2 2] [2 2] f32[2 2] -> f32[2 2]", .dtype = GX_F16},
+     {{1, 2, 10, 20}, {1, 4, 3, 10}, {2, 7, 1, 9}},
+     {11, 22, 9, 54}},
+    {{"scatter_add", "[2 3 1] i32[3] -> [2 3 1]"},
+     {{1, 2, 4, 10, 20, 40}, {2, 0, -1}},
+     {2, 0, 5, 20, 0, 50}},
+    /* From SplitMix64 in Python's integers. The second is the first's later sample, alone. */
+    {{"random_mask", "i64[3] -> bool[2 2 3]", MASK(5, 1U << 31, GX_CLOCK_SAMPLE, 2, 2, 3)},
+     {{7, 1, 5}},
+     {0, 1, 0, 1, 1, 1, 0, 0, 0, 1, 1, 1}},
+    {{"random_mask", "i64[3] -> bool[2 1 3]", MASK(4, 1U << 31, GX_CLOCK_STEP, 2, 1, 3)},
+     {{8, 6, 0}},
+     {1, 1, 1, 1, 1, 1}},
+    {{"mean_squared_error", "[2] [2] -> []", LOSS(GX_LOSS_MEAN)}, {{1, 2}, {4, -2}}, {12.5}},
+    {{"mean_squared_error", "[2] [2] -> []", LOSS(GX_LOSS_SUM)}, {{1, 2}, {4, -2}}, {25}},
+    {{"0.5 mul sub", "[2] [2] -> [2]", .in_place = true}, {{1, 2}, {4, -2}}, {-1, 3}},
 };
 
 const size_t worked_example_count = GX_COUNT_OF(worked_examples);
