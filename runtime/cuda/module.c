@@ -1,5 +1,6 @@
 /* The module's entry: its table of ops, and the back end put together. */
 #include "runtime/cuda/gpus.h"
+#include "runtime/cuda/nccl/teams.h"
 #include "runtime/cuda/ops.h"
 #include "runtime/cuda/versions.h"
 #include "runtime/cuda_module.h"
@@ -95,6 +96,7 @@ static const gx_backend backend = {
     .launch = gx_cuda_launch,
     .copy = gx_cuda_copy,
     .streams = &gx_cuda_streams,
+    .collectives = &gx_cuda_collectives,
 };
 
 __attribute__((visibility("default"))) const gx_cuda_module gx_cuda_module_entry = {

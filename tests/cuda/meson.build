@@ -10,7 +10,7 @@ cuda_test_dep = declare_dependency(
   dependencies: [conformance_dep, dl_dep],
 )
 
-foreach name : ['cache', 'conformance_on_double', 'devices', 'libraries']
+foreach name : ['cache', 'conformance_on_double', 'devices', 'libraries', 'teams']
   test(
     'cuda_' + name,
     executable(
@@ -43,5 +43,13 @@ test(
   suite: 'cuda',
   timeout: 600,
 )
+
+if cc.has_header('nccl.h', dependencies: cuda_headers_dep)
+  static_library(
+    'nccl_interface', 'nccl_interface.c',
+    include_directories: includes,
+    dependencies: cuda_headers_dep,
+  )
+endif
 
 test('cuda_exports', find_program('check_exports.sh'), args: cuda_module, suite: 'cuda')

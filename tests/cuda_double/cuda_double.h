@@ -19,6 +19,7 @@ typedef struct gx_double_config {
     bool peer_access;   /* whether the devices offer it to each other */
     uint64_t seed;      /* picks the order in which work runs */
     int driver_version; /* as CUDART_VERSION counts; 0 is no driver */
+    int nccl_version;   /* as NCCL_VERSION_CODE counts; 0 is no NCCL */
     size_t memory_bytes;
     size_t taken_bytes;     /* of card 0's memory, what other programs hold */
     bool reversed;          /* device 0 is the last card, as under CUDA_VISIBLE_DEVICES=1,0 */
@@ -37,6 +38,7 @@ typedef struct gx_double_live {
     long cublas_handles;
     long cudnn_handles;
     long cudnn_descriptors;
+    long communicators; /* NCCL's, one for each rank */
     long total;
 } gx_double_live;
 
@@ -45,6 +47,7 @@ typedef struct gx_double_counters {
     long kernel_launches[GX_DOUBLE_MAX_DEVICES]; /* by cudaLaunchKernel */
     long gemms[GX_DOUBLE_MAX_DEVICES];
     long convolutions[GX_DOUBLE_MAX_DEVICES];
+    long all_reduces; /* calls of ncclAllReduce, of which a sum takes one for each rank */
     long tf32_calls;  /* GEMMs and convolutions that round their inputs */
     long narrow_sums; /* 16-bit GEMMs that were allowed to add up their parts in 16 bits */
     long tensor_core_convolutions;
@@ -58,7 +61,8 @@ typedef struct gx_double_counters {
     long complaints; /* broken rules; each is also described on stderr */
 } gx_double_counters;
 
-/* Two devices of architecture 80 and 40 GiB with peer access, seed 1, and a current driver. */
+/* Two devices of architecture 80 and 40 GiB with peer access, seed 1, and a current driver and
+ * NCCL. */
 gx_double_config gx_double_defaults(void);
 
 /* Starts afresh with `config`, overriding the environment. Drops pending work and clears the sticky
@@ -68,7 +72,7 @@ void gx_double_reset(const gx_double_config *config);
 
 /* Plans one failure in place of any earlier plan; a null `name` only cancels. Counting from 1 and
  * from now, the `nth` call of the function `name` returns an error, and "any" matches every
- * function. With "kernel" (launches, GEMMs and convolutions) or "copy", the `nth` submission
+ * function. With "kernel" (launches, GEMMs, convolutions and sums) or "copy", the `nth` submission
  * succeeds and then raises a sticky error when its turn to run comes. */
 void gx_double_fail(const char *name, long nth);
 

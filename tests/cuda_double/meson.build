@@ -1,14 +1,25 @@
+nccl_name_lib = shared_library(
+  'nccl', 'nccl_name.c',
+  link_args: '-Wl,--filter=libcuda_double.so',
+  soversion: 2,
+)
+
 cuda_double_lib = shared_library(
   'cuda_double',
   files(
     'allocations.c', 'blas.c', 'blas_lt.c', 'convolve.c', 'copies.c', 'devices.c', 'dnn.c',
-    'dnn_descriptors.c', 'elements.c', 'gemm.c', 'kernels.c', 'multiply.c', 'registry.c',
-    'schedule.c', 'state.c', 'streams.c', 'support.c',
+    'dnn_descriptors.c', 'elements.c', 'gemm.c', 'kernels.c', 'multiply.c', 'nccl.c',
+    'registry.c', 'schedule.c', 'state.c', 'streams.c', 'support.c',
     'ptx/access.c', 'ptx/compute.c', 'ptx/decode.c', 'ptx/grid.c', 'ptx/parse.c', 'ptx/tokens.c',
     'ptx/warp.c',
   ),
-  # PTX instructions choose their own rounding mode.
-  c_args: ['-frounding-math', '-ffp-contract=off', '-fno-math-errno'],
+  c_args: [
+    '-DNCCL_NAME_LIBRARY="@0@"'.format(nccl_name_lib.full_path()),
+    # PTX instructions choose their own rounding mode.
+    '-frounding-math', '-ffp-contract=off', '-fno-math-errno',
+  ],
+  include_directories: includes,
+  link_depends: nccl_name_lib,
   dependencies: [cuda_headers_dep, cublasLt_dep, cudnn_dep, nvrtc_dep, threads_dep, m_dep, dl_dep],
   gnu_symbol_visibility: 'hidden',
   # Whole example graphs run through it, in debug builds too.

@@ -24,6 +24,7 @@ static table tables[DBL_KIND_COUNT] = {
     [DBL_CUBLAS_HANDLE] = {.noun = "cuBLAS handle"},
     [DBL_CUDNN_HANDLE] = {.noun = "cuDNN handle"},
     [DBL_CUDNN_DESCRIPTOR] = {.noun = "cuDNN descriptor"},
+    [DBL_COMMUNICATOR] = {.noun = "communicator"},
 };
 
 static size_t count_up_to(const table *objects, uintptr_t handle)
@@ -89,9 +90,11 @@ gx_double_live gx_double_get_live(void)
         .cublas_handles = (long)tables[DBL_CUBLAS_HANDLE].count,
         .cudnn_handles = (long)tables[DBL_CUDNN_HANDLE].count,
         .cudnn_descriptors = (long)tables[DBL_CUDNN_DESCRIPTOR].count,
+        .communicators = (long)tables[DBL_COMMUNICATOR].count,
     };
     dbl_unlock();
     live.total = live.device_allocations + live.pinned_allocations + live.streams + live.events +
-                 live.libraries + live.cublas_handles + live.cudnn_handles + live.cudnn_descriptors;
+                 live.libraries + live.cublas_handles + live.cudnn_handles +
+                 live.cudnn_descriptors + live.communicators;
     return live;
 }

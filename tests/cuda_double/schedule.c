@@ -83,6 +83,18 @@ dbl_stream *dbl_stream_find_for_library(cudaStream_t handle, int device)
     return dbl_stream_find_current(handle);
 }
 
+bool dbl_free_stranded_streams(const void *communicator)
+{
+    bool found = false;
+    for (dbl_stream *stream = streams; stream; stream = stream->next) {
+        if (stream->stranded_by == communicator) {
+            stream->stranded_by = NULL;
+            found = true;
+        }
+    }
+    return found;
+}
+
 static void append(dbl_stream *stream, dbl_step contents)
 {
     dbl_step *step = dbl_duplicate(&contents, sizeof contents);

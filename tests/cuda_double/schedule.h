@@ -8,8 +8,9 @@ typedef struct dbl_step dbl_step;
 
 typedef struct dbl_stream {
     int device;
-    bool blocking; /* ordered against the device's stream 0 */
-    bool closed;   /* destroyed by its owner, and freed once it is empty */
+    bool blocking;           /* ordered against the device's stream 0 */
+    bool closed;             /* destroyed by its owner, and freed once it is empty */
+    const void *stranded_by; /* the communicator whose sum it is in, if the others never come */
     dbl_step *first;
     dbl_step *last;
     size_t pending;
@@ -46,6 +47,9 @@ dbl_stream *dbl_stream_find_current(cudaStream_t handle);
 
 /* The same, for a library's handle that was made on `device`: also null unless that is current. */
 dbl_stream *dbl_stream_find_for_library(cudaStream_t handle, int device);
+
+/* Ends the sums that `communicator` has left waiting, and says whether there were any. */
+bool dbl_free_stranded_streams(const void *communicator);
 
 /* Queues `action`, and takes `arguments`, which will be passed to free(). */
 void dbl_submit(dbl_stream *stream, dbl_work work, dbl_action *action, void *arguments);

@@ -33,6 +33,7 @@ gx_double_config gx_double_defaults(void)
         .peer_access = true,
         .seed = 1,
         .driver_version = CUDART_VERSION,
+        .nccl_version = 22809,
         .memory_bytes = (size_t)40 << 30,
     };
     for (int device = 0; device < GX_DOUBLE_MAX_DEVICES; device++) {
@@ -86,6 +87,7 @@ static void configure_from_environment(void)
     config.peer_access = setting("GX_DOUBLE_PEER", config.peer_access, 1);
     config.seed = (uint64_t)setting("GX_DOUBLE_SEED", (long)config.seed, LONG_MAX);
     config.driver_version = (int)setting("GX_DOUBLE_DRIVER", config.driver_version, INT_MAX);
+    config.nccl_version = (int)setting("GX_DOUBLE_NCCL", config.nccl_version, INT_MAX);
     config.taken_bytes = (size_t)setting("GX_DOUBLE_TAKEN_MIB", 0, INT_MAX) << 20;
     config.reversed = setting("GX_DOUBLE_REVERSED", config.reversed, 1);
     config.offers_no_engines = setting("GX_DOUBLE_NO_ENGINES", config.offers_no_engines, 1);
@@ -233,6 +235,23 @@ gx_double_counters gx_double_get_counters(void)
     gx_double_counters counters = dbl.counters;
     dbl_unlock();
     return counters;
+}
+
+/* For tests that run a whole program, and so cannot call the functions above. */
+__attribute__((destructor)) static void write_report(void)
+{
+    const char *path = getenv("GX_DOUBLE_REPORT");
+    if (!configured || !path || !*path) {
+        return;
+    }
+    FILE *file = fopen(path, "w");
+    if (!file) {
+        dbl_abort("cannot write the file that GX_DOUBLE_REPORT names");
+    }
+    gx_double_counters counters = gx_double_get_counters();
+    fprintf(file, "{\"all_reduces\": %ld, \"complaints\": %ld, \"live\": %ld}\n",
+            counters.all_reduces, counters.complaints, gx_double_get_live().total);
+    fclose(file);
 }
 
 const char *gx_double_last_complaint(void)

@@ -75,6 +75,7 @@ typedef enum dbl_kind {
     DBL_CUBLAS_HANDLE,
     DBL_CUDNN_HANDLE,
     DBL_CUDNN_DESCRIPTOR,
+    DBL_COMMUNICATOR,
     DBL_KIND_COUNT
 } dbl_kind;
 

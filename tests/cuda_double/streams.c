@@ -47,6 +47,9 @@ static cudaError_t synchronize_stream(cudaStream_t handle)
     if (!stream) {
         return cudaErrorInvalidResourceHandle;
     }
+    if (stream->stranded_by) {
+        return DBL_REJECT(cudaErrorLaunchTimeout, "the stream is in a sum that never ends");
+    }
     dbl_run_stream(stream);
     return cudaSuccess;
 }
