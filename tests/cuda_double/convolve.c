@@ -1,8 +1,10 @@
-/* Convolution as the product of a group's filters with batches of unfolded input patches. */
+/* Convolution and its gradients, as products between a group's filters, batches of unfolded input
+ * patches, and their results. */
 #include "numerics.h"
 #include "support.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     BATCH_POSITIONS = 128
@@ -48,16 +50,29 @@ static place *list_places(const dbl_tensor *tensor, int64_t *count)
     return places;
 }
 
-static void gather_weights(const workspace *work, const float *w)
+static float blend(const dbl_convolution *convolution, float value, float old)
 {
-    const int64_t *strides = work->convolution->w.strides;
-    bool flips = work->convolution->window.flips_filter;
-    float *out = work->weights;
+    return convolution->beta == 0 ? value : value + convolution->beta * old;
+}
+
+/* Copies a group's filters into `weights`, or stores them from there if they are what is computed.
+ */
+static void move_weights(const workspace *work, float *w)
+{
+    const dbl_convolution *convolution = work->convolution;
+    const int64_t *strides = convolution->w.strides;
+    bool flips = convolution->window.flips_filter;
+    float *dense = work->weights;
     for (int64_t filter = 0; filter < work->filters; filter++) {
         for (int64_t channel = 0; channel < work->channels; channel++) {
-            const float *taps = w + filter * strides[0] + channel * strides[1];
-            for (int64_t tap = 0; tap < work->taps; tap++) {
-                *out++ = taps[work->tap_places[flips ? work->taps - 1 - tap : tap].offset];
+            float *taps = w + filter * strides[0] + channel * strides[1];
+            for (int64_t tap = 0; tap < work->taps; tap++, dense++) {
+                float *own = &taps[work->tap_places[flips ? work->taps - 1 - tap : tap].offset];
+                if (convolution->direction == DBL_FILTER_GRADIENT) {
+                    *own = blend(convolution, *dense, *own);
+                } else {
+                    *dense = *own;
+                }
             }
         }
     }
@@ -92,37 +107,77 @@ static void unfold_patch(const workspace *work, const float *x, const place *out
     }
 }
 
-/* One group of one image, at `count` of its output positions. */
-static void convolve_batch(const workspace *work, const float *x, float *y, const place *outputs,
-                           int64_t count)
+/* Adds each of a patch's values to the input that it would have been unfolded from. */
+static void fold_patch(const workspace *work, float *x, const place *output, const float *patch)
 {
-    const dbl_convolution *convolution = work->convolution;
-    for (int64_t i = 0; i < count; i++) {
-        unfold_patch(work, x, &outputs[i], work->patches + i * work->depth);
-    }
-    dbl_multiply(&(dbl_product){
-        .m = count,
-        .n = work->filters,
-        .k = work->depth,
-        .alpha = convolution->alpha,
-        .a = {work->patches, work->depth, 1},
-        .b = {work->weights, 1, work->depth},
-        .c = {work->results, 1, BATCH_POSITIONS},
-        .tf32 = convolution->tf32,
-    });
-    for (int64_t filter = 0; filter < work->filters; filter++) {
-        for (int64_t i = 0; i < count; i++) {
-            float *out = y + filter * convolution->y.strides[1] + outputs[i].offset;
-            float value = work->results[filter * BATCH_POSITIONS + i];
-            *out = convolution->beta == 0 ? value : value + convolution->beta * *out;
+    int64_t channel_stride = work->convolution->x.strides[1];
+    for (int64_t tap = 0; tap < work->taps; tap++) {
+        int64_t offset = input_offset(work, output, &work->tap_places[tap]);
+        for (int64_t channel = 0; channel < work->channels && offset >= 0; channel++) {
+            x[offset + channel * channel_stride] += patch[channel * work->taps + tap];
         }
     }
 }
 
-static void convolve_group(const workspace *work, const float *x, const float *w, float *y)
+/* Computes one of the three matrices from the other two. The weights add up over the batches. */
+static void multiply_batch(const workspace *work, int64_t count)
+{
+    const dbl_matrix patches = {work->patches, work->depth, 1};
+    const dbl_matrix weights = {work->weights, work->depth, 1};
+    const dbl_matrix turned_weights = {work->weights, 1, work->depth};
+    const dbl_matrix results = {work->results, BATCH_POSITIONS, 1};
+    const dbl_matrix turned_results = {work->results, 1, BATCH_POSITIONS};
+    const float alpha = work->convolution->alpha;
+    const dbl_product products[] = {
+        [DBL_FORWARD] = {count, work->filters, work->depth, alpha, 0, patches, turned_weights,
+                         turned_results},
+        [DBL_INPUT_GRADIENT] = {count, work->depth, work->filters, alpha, 0, turned_results,
+                                weights, patches},
+        [DBL_FILTER_GRADIENT] = {work->filters, work->depth, count, alpha, 1, results, patches,
+                                 weights},
+    };
+    dbl_product product = products[work->convolution->direction];
+    product.tf32 = work->convolution->tf32;
+    dbl_multiply(&product);
+}
+
+/* One group of one image, at `count` of its output positions. */
+static void convolve_batch(const workspace *work, float *x, float *y, const place *outputs,
+                           int64_t count)
 {
     const dbl_convolution *convolution = work->convolution;
-    gather_weights(work, w);
+    const dbl_direction direction = convolution->direction;
+    const int64_t filter_stride = convolution->y.strides[1];
+    for (int64_t i = 0; i < count; i++) {
+        if (direction != DBL_INPUT_GRADIENT) {
+            unfold_patch(work, x, &outputs[i], work->patches + i * work->depth);
+        }
+        for (int64_t filter = 0; filter < work->filters && direction != DBL_FORWARD; filter++) {
+            work->results[filter * BATCH_POSITIONS + i] =
+                y[filter * filter_stride + outputs[i].offset];
+        }
+    }
+    multiply_batch(work, count);
+    for (int64_t i = 0; i < count; i++) {
+        if (direction == DBL_INPUT_GRADIENT) {
+            fold_patch(work, x, &outputs[i], work->patches + i * work->depth);
+        }
+        for (int64_t filter = 0; filter < work->filters && direction == DBL_FORWARD; filter++) {
+            float *out = y + filter * filter_stride + outputs[i].offset;
+            *out = blend(convolution, work->results[filter * BATCH_POSITIONS + i], *out);
+        }
+    }
+}
+
+static void convolve_group(const workspace *work, float *x, float *w, float *y)
+{
+    const dbl_convolution *convolution = work->convolution;
+    const bool makes_weights = convolution->direction == DBL_FILTER_GRADIENT;
+    if (makes_weights) {
+        memset(work->weights, 0, (size_t)(work->filters * work->depth) * sizeof(float));
+    } else {
+        move_weights(work, w);
+    }
     for (int64_t image = 0; image < convolution->x.sizes[0]; image++) {
         for (int64_t first = 0; first < work->positions; first += BATCH_POSITIONS) {
             int64_t left = work->positions - first;
@@ -131,10 +186,32 @@ static void convolve_group(const workspace *work, const float *x, const float *w
                            left < BATCH_POSITIONS ? left : BATCH_POSITIONS);
         }
     }
+    if (makes_weights) {
+        move_weights(work, w);
+    }
 }
 
-void dbl_convolve(const dbl_convolution *convolution, const float *x, const float *w, float *y)
+/* The input's gradient is added up in place. */
+static void start_input_gradient(const dbl_convolution *convolution, float *x)
 {
+    const dbl_tensor *tensor = &convolution->x;
+    int64_t count;
+    place *places = list_places(tensor, &count);
+    for (int64_t plane = 0; plane < tensor->sizes[0] * tensor->sizes[1]; plane++) {
+        float *first = x + plane / tensor->sizes[1] * tensor->strides[0] +
+                       plane % tensor->sizes[1] * tensor->strides[1];
+        for (int64_t i = 0; i < count; i++) {
+            first[places[i].offset] = blend(convolution, 0, first[places[i].offset]);
+        }
+    }
+    free(places);
+}
+
+void dbl_convolve(const dbl_convolution *convolution, float *x, float *w, float *y)
+{
+    if (convolution->direction == DBL_INPUT_GRADIENT) {
+        start_input_gradient(convolution, x);
+    }
     int64_t groups = convolution->x.sizes[1] / convolution->w.sizes[1];
     workspace work = {
         .convolution = convolution,

@@ -124,28 +124,38 @@ static bool apply(const dbl_pointwise *step, const void *addend, int device, flo
     return true;
 }
 
+static void store_all(const dbl_tensor *tensor, void *data, const float *values)
+{
+    for (int64_t i = 0, count = span(tensor); i < count; i++) {
+        dbl_store(tensor->type, data, i, values[i]);
+    }
+}
+
 static cudaError_t run_convolution(const void *arguments, int device)
 {
     const convolution_job *job = arguments;
     const dbl_convolution *convolution = &job->graph.convolution;
     const dbl_tensor *output = output_of(&job->graph);
-    const void *x = reach(device, job->x, &convolution->x, "the input");
-    const void *w = reach(device, job->w, &convolution->w, "the filter");
+    void *x = reach(device, job->x, &convolution->x, "the input");
+    void *w = reach(device, job->w, &convolution->w, "the filter");
     void *y = reach(device, job->y, output, "the output");
     if (!x || !w || !y || !dbl_use_workspace(device, job->workspace, job->workspace_bytes)) {
         return cudaErrorIllegalAddress;
     }
-    int64_t count = span(output);
     float *wide_x = dbl_widen(output->type, x, span(&convolution->x));
     float *wide_w = dbl_widen(output->type, w, span(&convolution->w));
-    float *wide_y = dbl_widen(output->type, y, count);
+    float *wide_y = dbl_widen(output->type, y, span(output));
     dbl_convolve(convolution, wide_x, wide_w, wide_y);
     bool reached = true;
     for (int64_t i = 0; i < job->graph.pointwise_count && reached; i++) {
         reached = apply(&job->graph.pointwise[i], job->addends[i], device, wide_y);
     }
-    for (int64_t i = 0; i < count; i++) {
-        dbl_store(output->type, y, i, wide_y[i]);
+    if (convolution->direction == DBL_INPUT_GRADIENT) {
+        store_all(&convolution->x, x, wide_x);
+    } else if (convolution->direction == DBL_FILTER_GRADIENT) {
+        store_all(&convolution->w, w, wide_w);
+    } else {
+        store_all(output, y, wide_y);
     }
     free(wide_x);
     free(wide_w);
@@ -167,7 +177,8 @@ static bool is_chain(const dbl_graph *graph)
         }
         latest = &step->y;
     }
-    return !latest->is_virtual;
+    return !latest->is_virtual &&
+           (graph->pointwise_count == 0 || graph->convolution.direction == DBL_FORWARD);
 }
 
 static bool is_supported(const dbl_graph *graph)
@@ -228,8 +239,8 @@ static cudnnStatus_t prepare(convolution_job *job, const dbl_descriptor *plan,
     const dbl_bindings *bindings = &pack->bindings;
     if (!is_supported(&plan->graph) || bindings->count > DBL_MAX_BINDINGS) {
         return DBL_REJECT(CUDNN_STATUS_NOT_SUPPORTED,
-                          "the double executes only a forward convolution in one float type, with "
-                          "sums in f32, and then additions and relus");
+                          "the double executes only a forward convolution and then additions and "
+                          "relus, or a gradient alone, in one float type with sums in f32");
     }
     *job = (convolution_job){.graph = plan->graph,
                              .workspace = bindings->workspace,

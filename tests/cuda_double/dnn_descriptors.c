@@ -101,11 +101,24 @@ static bool uses_tensor_cores(cudnnBackendDescriptor_t configuration)
     return false;
 }
 
+static dbl_direction direction_of(cudnnBackendDescriptorType_t type)
+{
+    switch (type) {
+    case CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR:
+        return DBL_INPUT_GRADIENT;
+    case CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR:
+        return DBL_FILTER_GRADIENT;
+    default:
+        return DBL_FORWARD;
+    }
+}
+
 static cudnnStatus_t create(cudnnBackendDescriptorType_t type, cudnnBackendDescriptor_t *out)
 {
     cudnnStatus_t status = real()->create(type, out);
     if (status == CUDNN_STATUS_SUCCESS) {
-        dbl_descriptor notes = {.type = type, .graph.convolution.alpha = 1};
+        dbl_descriptor notes = {.type = type,
+                                .graph.convolution = {.direction = direction_of(type), .alpha = 1}};
         dbl_register(DBL_CUDNN_DESCRIPTOR, *out, dbl_duplicate(&notes, sizeof notes));
     }
     return status;
@@ -210,9 +223,13 @@ static void note_values(dbl_descriptor *notes, const attribute *given)
         window->flips_filter = *(const cudnnConvolutionMode_t *)given->values == CUDNN_CONVOLUTION;
         break;
     case CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA:
+    case CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA:
+    case CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA:
         notes->graph.convolution.alpha = scalar(given);
         break;
     case CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA:
+    case CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA:
+    case CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA:
         notes->graph.convolution.beta = scalar(given);
         break;
     case CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS:
@@ -244,15 +261,23 @@ static void note_part(dbl_descriptor *notes, const attribute *given, const dbl_d
     dbl_convolution *convolution = &notes->graph.convolution;
     switch (given->name) {
     case CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X:
+    case CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX:
+    case CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X:
         convolution->x = part->tensor;
         break;
     case CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W:
+    case CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W:
+    case CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW:
         convolution->w = part->tensor;
         break;
     case CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y:
+    case CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY:
+    case CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY:
         convolution->y = part->tensor;
         break;
     case CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC:
+    case CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC:
+    case CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC:
         convolution->window = part->graph.convolution.window;
         convolution->sums_in_f32 = part->graph.convolution.sums_in_f32;
         break;

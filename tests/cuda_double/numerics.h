@@ -52,8 +52,17 @@ typedef struct dbl_window {
     bool flips_filter;
 } dbl_window;
 
-/* y = alpha * convolve(x, w) + beta * y. The channel counts of x and w imply the groups. */
+/* Which of a convolution's tensors is computed. For a gradient, y is that of the result. */
+typedef enum dbl_direction {
+    DBL_FORWARD,
+    DBL_INPUT_GRADIENT,
+    DBL_FILTER_GRADIENT
+} dbl_direction;
+
+/* y = alpha * convolve(x, w) + beta * y, or likewise for a gradient. The channel counts of x and w
+ * imply the groups. */
 typedef struct dbl_convolution {
+    dbl_direction direction;
     dbl_tensor x, w, y;
     dbl_window window;
     float alpha, beta;
@@ -62,6 +71,7 @@ typedef struct dbl_convolution {
     bool tf32;
 } dbl_convolution;
 
-void dbl_convolve(const dbl_convolution *convolution, const float *x, const float *w, float *y);
+/* Writes only the tensor that is computed. */
+void dbl_convolve(const dbl_convolution *convolution, float *x, float *w, float *y);
 
 #endif

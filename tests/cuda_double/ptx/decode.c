@@ -256,6 +256,11 @@ static bool decode_action(ptx_parser *parser, ptx_instruction *instruction, cons
     if (strncmp(name, "shfl", 4) == 0) {
         return decode_shuffle(parser, instruction, code);
     }
+    if (strcmp(name, "vote.ballot") == 0) {
+        instruction->action = PTX_BALLOT;
+        parse_operands(parser, instruction);
+        return instruction->input_count == 2 && !instruction->guarded;
+    }
     if (strcmp(name, "bar") == 0 || strcmp(name, "barrier") == 0) {
         instruction->action = PTX_BARRIER;
         parser->kernel->has_barrier = true;

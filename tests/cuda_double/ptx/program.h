@@ -51,6 +51,7 @@ typedef enum ptx_action {
     PTX_LOAD,
     PTX_STORE,
     PTX_SHUFFLE,
+    PTX_BALLOT,
     PTX_WARP_BARRIER,
     PTX_BARRIER,
     PTX_BRANCH,

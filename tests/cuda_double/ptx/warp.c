@@ -148,6 +148,18 @@ static void shuffle(ptx_warp *warp, const ptx_instruction *instruction, uint32_t
     write_lanes(warp->slots[instruction->outputs[1]], in_range, lanes);
 }
 
+static void ballot(ptx_warp *warp, const ptx_instruction *instruction, uint32_t lanes)
+{
+    uint32_t votes = 0;
+    PTX_EACH_LANE (lane, lanes) {
+        votes |= warp->slots[instruction->inputs[0]][lane] & 1 ? lane_bit(lane) : 0;
+    }
+    PTX_EACH_LANE (lane, lanes) {
+        warp->slots[instruction->outputs[0]][lane] =
+            votes & warp->slots[instruction->inputs[1]][lane];
+    }
+}
+
 static void move_to(ptx_warp *warp, uint32_t lanes, uint32_t position)
 {
     PTX_EACH_LANE (lane, lanes) {
@@ -155,7 +167,8 @@ static void move_to(ptx_warp *warp, uint32_t lanes, uint32_t position)
     }
 }
 
-/* A shuffle or warp barrier takes place once all the living lanes that it names have come to it. */
+/* A shuffle, ballot or warp barrier takes place once all the living lanes that it names have come
+ * to it. */
 static void gather(ptx_machine *machine, ptx_warp *warp, uint32_t position, uint32_t lanes)
 {
     const ptx_instruction *instruction = &machine->kernel->instructions[position];
@@ -173,6 +186,8 @@ static void gather(ptx_machine *machine, ptx_warp *warp, uint32_t position, uint
     }
     if (instruction->action == PTX_SHUFFLE) {
         shuffle(warp, instruction, ready);
+    } else if (instruction->action == PTX_BALLOT) {
+        ballot(warp, instruction, ready);
     }
     move_to(warp, lanes & ~ready, position);
     move_to(warp, ready, position + 1);
