@@ -24,6 +24,9 @@ gx_grid_walk gx_grid_walk_of(const gx_walk *walk)
 /* Granlund and Montgomery's method: 2^64 + multiplier is 2^(64 + shift) / value, rounded up. */
 gx_divisor gx_divisor_of(int64_t value)
 {
+    if (value == 0) {
+        return (gx_divisor){0};
+    }
     int shift = 0;
     while ((UINT64_C(1) << shift) < (uint64_t)value) {
         shift++;

@@ -8,7 +8,7 @@
 /* The same steps, with the innermost axis as axis 0. */
 gx_grid_walk gx_grid_walk_of(const gx_walk *walk);
 
-/* `value` is above 0. */
+/* `value` is not negative. Nothing may be divided by 0, which only keeps its value. */
 gx_divisor gx_divisor_of(int64_t value);
 
 #endif

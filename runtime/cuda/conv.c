@@ -1,5 +1,5 @@
-/* Prepares convolutions: by cuDNN's graph API where it has an engine, and else by our own kernel.
- */
+/* Prepares convolutions and their gradients: by cuDNN's graph API where it has an engine, and else
+ * by our own kernels. */
 #include "ops/params.h"
 #include "runtime/cuda/conv_graph.h"
 #include "runtime/cuda/engines.h"
@@ -8,8 +8,8 @@
 
 #include <string.h>
 
-static const int64_t tensor_ids[] = {GX_CONV_INPUT, GX_CONV_WEIGHT, GX_CONV_OUTPUT, GX_CONV_BIAS,
-                                     GX_CONV_RESIDUAL};
+static const int64_t tensor_ids[] = {GX_CONV_FIRST_INPUT, GX_CONV_SECOND_INPUT, GX_CONV_OUTPUT,
+                                     GX_CONV_BIAS, GX_CONV_RESIDUAL};
 
 /* The addresses of one launch. */
 typedef struct {
@@ -24,7 +24,6 @@ typedef struct {
 } variant_pack;
 
 typedef struct {
-    const gx_backend_device *device;
     gx_descriptors pool;
     gx_cudnn_plan plan;
     int64_t tensor_count;          /* the first of tensor_ids */
@@ -37,7 +36,7 @@ static gx_status find_or_make_pack(convolution *job, const gx_buffers *buffers, 
     const addresses wanted = {{buffers->inputs[0], buffers->inputs[1], buffers->output,
                                buffers->inputs[GX_CUDA_BIAS_INPUT],
                                buffers->inputs[GX_CUDA_BIAS_INPUT + 1]},
-                              job->device->workspace};
+                              buffers->workspace};
     for (uint32_t i = 0; i < job->packs.count; i++) {
         if (memcmp(&job->packs.items[i].packed, &wanted, sizeof wanted) == 0) {
             *pack = job->packs.items[i].descriptor;
@@ -82,32 +81,38 @@ static void release(void *state)
 }
 
 static gx_status make_plan(gx_backend_device *device, const gx_kernel_request *request,
-                           bool with_epilogue, convolution *job, gx_error **error)
+                           gx_conv_kind kind, convolution *job, gx_error **error)
 {
     if (!device->cudnn) {
         cudnnHandle_t handle;
         GX_TRY(GX_CUDNN(error, cudnnCreate, &handle));
         device->cudnn = handle;
     }
-    gx_cudnn_graph graph = {.dtype = request->output.dtype, .is_optional = with_epilogue};
-    GX_TRY(gx_cudnn_describe_conv(&job->pool, device->cudnn, request, with_epilogue,
-                                  &graph.descriptor, error));
+    gx_cudnn_graph graph = {.dtype = request->output.dtype,
+                            .is_optional = kind == GX_CONV_WITH_EPILOGUE};
+    GX_TRY(
+        gx_cudnn_describe_conv(&job->pool, device->cudnn, request, kind, &graph.descriptor, error));
     return gx_cudnn_choose_plan(device, &job->pool, &graph, &job->plan, error);
 }
 
 /* Appends nothing if no engine will do. */
-static gx_status try_cudnn(gx_kernel *kernel, const gx_kernel_request *request, bool with_epilogue,
+static gx_status try_cudnn(gx_kernel *kernel, const gx_kernel_request *request, gx_conv_kind kind,
                            gx_error **error)
 {
+    /* cuDNN takes no empty tensor. */
+    if (gx_tensor_elements(&request->inputs[0]) == 0 ||
+        gx_tensor_elements(&request->inputs[1]) == 0 ||
+        !gx_cuda_libraries_take(kernel->device, request->output.dtype)) {
+        return GX_OK;
+    }
     convolution *job;
     GX_ALLOC(kernel->arena, job, 1);
-    job->device = kernel->device;
     job->pool.arena = kernel->arena;
-    job->tensor_count = 1 + (with_epilogue ? gx_request_operand_count(request) : 2);
+    job->tensor_count = 1 + (kind == GX_CONV_WITH_EPILOGUE ? gx_request_operand_count(request) : 2);
     /* First, so that the descriptors are released after a failure. */
     GX_PUSH(kernel->arena, kernel->calls,
             (gx_cuda_call){.issue = issue, .bind = bind, .release = release, .state = job});
-    GX_TRY(make_plan(kernel->device, request, with_epilogue, job, error));
+    GX_TRY(make_plan(kernel->device, request, kind, job, error));
     if (!job->plan.descriptor) {
         release(job);
         kernel->calls.count--;
@@ -130,20 +135,39 @@ gx_status gx_cuda_prepare_conv(gx_kernel *kernel, const gx_kernel_request *reque
 {
     const gx_tensor_type *output = &request->output;
     gx_cuda_epilogue epilogue = gx_cuda_epilogue_of(request);
-    /* cuDNN takes no empty tensor. */
-    if (gx_tensor_elements(&request->inputs[0]) > 0 &&
-        gx_cuda_libraries_take(kernel->device, output->dtype)) {
-        GX_TRY(is_worth_fusing(request, &epilogue) ? try_cudnn(kernel, request, true, error)
-                                                   : GX_OK);
-        if (kernel->calls.count > 0) {
-            return GX_OK;
-        }
-        GX_TRY(try_cudnn(kernel, request, false, error));
+    if (is_worth_fusing(request, &epilogue)) {
+        GX_TRY(try_cudnn(kernel, request, GX_CONV_WITH_EPILOGUE, error));
     }
+    if (kernel->calls.count > 0) {
+        return GX_OK;
+    }
+    GX_TRY(try_cudnn(kernel, request, GX_CONV_ALONE, error));
     GX_TRY(kernel->calls.count == 0 ? gx_cuda_add_own_convolution(kernel, request, error) : GX_OK);
     epilogue.bias.rank = request->channels_last ? 1 : output->rank - 1;
     for (int axis = 1; axis < epilogue.bias.rank; axis++) {
         epilogue.bias.dims[axis] = 1;
     }
     return gx_cuda_add_epilogue(kernel, &epilogue, error);
+}
+
+static gx_status add_gradient(gx_kernel *kernel, const gx_kernel_request *request,
+                              gx_conv_kind kind, gx_cuda_function fallback, gx_error **error)
+{
+    GX_TRY(try_cudnn(kernel, request, kind, error));
+    return kernel->calls.count == 0
+               ? gx_cuda_add_own_conv_gradient(kernel, fallback, request, error)
+               : GX_OK;
+}
+
+gx_status gx_cuda_prepare_conv_input_gradient(gx_kernel *kernel, const gx_kernel_request *request,
+                                              gx_error **error)
+{
+    return add_gradient(kernel, request, GX_CONV_INPUT_GRADIENT, gx_conv_input_gradient_id, error);
+}
+
+gx_status gx_cuda_prepare_conv_weight_gradient(gx_kernel *kernel, const gx_kernel_request *request,
+                                               gx_error **error)
+{
+    return add_gradient(kernel, request, GX_CONV_WEIGHT_GRADIENT, gx_conv_weight_gradient_id,
+                        error);
 }

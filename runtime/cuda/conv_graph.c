@@ -1,5 +1,5 @@
-/* The operation graph of a convolution. With an epilogue it is the pattern that cuDNN has
- * precompiled engines for: convolve, add the residual, add the bias, and apply a relu. */
+/* The operation graph of a convolution or a gradient. With an epilogue it is the pattern that cuDNN
+ * has precompiled engines for: convolve, add the residual, add the bias, and apply a relu. */
 #include "runtime/cuda/conv_graph.h"
 
 #include "ops/params.h"
@@ -14,8 +14,8 @@ enum {
 /* A request in the form that cuDNN takes. It works out the groups from the channel counts. */
 typedef struct {
     gx_descriptors *pool;
-    gx_tensor_type input;
-    gx_tensor_type weight;
+    gx_tensor_type first;
+    gx_tensor_type second;
     gx_tensor_type output;
     gx_window window;
     bool channels_last;
@@ -29,7 +29,7 @@ typedef struct {
 /* A line becomes an image of one row. */
 static void add_height(draft *job)
 {
-    gx_tensor_type *types[] = {&job->input, &job->weight, &job->output};
+    gx_tensor_type *types[] = {&job->first, &job->second, &job->output};
     for (size_t i = 0; i < GX_COUNT_OF(types); i++) {
         types[i]->rank = 4;
         types[i]->dims[3] = types[i]->dims[2];
@@ -106,27 +106,54 @@ static gx_status describe_window(gx_descriptors *pool, const gx_window *window,
                               error);
 }
 
-static gx_status add_convolution(draft *job, gx_error **error)
+/* What cuDNN calls an operation and its parts. The tensors are in a request's order. */
+typedef struct {
+    cudnnBackendDescriptorType_t operation;
+    cudnnBackendAttributeName_t first, second, result, window, alpha, beta;
+} operation_names;
+
+#define NAMES(operation, kind, first, second, result)                                              \
+    ((operation_names){CUDNN_BACKEND_OPERATION_CONVOLUTION_##operation##_DESCRIPTOR,               \
+                       CUDNN_ATTR_OPERATION_CONVOLUTION_##kind##_##first,                          \
+                       CUDNN_ATTR_OPERATION_CONVOLUTION_##kind##_##second,                         \
+                       CUDNN_ATTR_OPERATION_CONVOLUTION_##kind##_##result,                         \
+                       CUDNN_ATTR_OPERATION_CONVOLUTION_##kind##_CONV_DESC,                        \
+                       CUDNN_ATTR_OPERATION_CONVOLUTION_##kind##_ALPHA,                            \
+                       CUDNN_ATTR_OPERATION_CONVOLUTION_##kind##_BETA})
+
+static operation_names names_of(gx_conv_kind kind)
 {
-    gx_descriptor input;
-    gx_descriptor weight;
+    switch (kind) {
+    case GX_CONV_INPUT_GRADIENT:
+        return NAMES(BACKWARD_DATA, BWD_DATA, DY, W, DX);
+    case GX_CONV_WEIGHT_GRADIENT:
+        return NAMES(BACKWARD_FILTER, BWD_FILTER, DY, X, DW);
+    default:
+        return NAMES(FORWARD, FORWARD, X, W, Y);
+    }
+}
+
+static gx_status add_convolution(draft *job, operation_names names, gx_error **error)
+{
+    gx_descriptor first;
+    gx_descriptor second;
     gx_descriptor window;
-    GX_TRY(describe_tensor(job, &job->input, GX_CONV_INPUT, &input, error));
-    GX_TRY(describe_tensor(job, &job->weight, GX_CONV_WEIGHT, &weight, error));
+    GX_TRY(describe_tensor(job, &job->first, GX_CONV_FIRST_INPUT, &first, error));
+    GX_TRY(describe_tensor(job, &job->second, GX_CONV_SECOND_INPUT, &second, error));
     GX_TRY(describe_window(job->pool, &job->window, &window, error));
     GX_TRY(describe_result(job, error));
     const cudnnBackendAttributeType_t part = CUDNN_TYPE_BACKEND_DESCRIPTOR;
     const gx_attribute attributes[] = {
-        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, part, 1, &input},
-        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, part, 1, &weight},
-        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y, part, 1, &job->result},
-        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, part, 1, &window},
-        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, CUDNN_TYPE_FLOAT, 1, &(float){1}},
-        {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, CUDNN_TYPE_FLOAT, 1, &(float){0}},
+        {names.first, part, 1, &first},
+        {names.second, part, 1, &second},
+        {names.result, part, 1, &job->result},
+        {names.window, part, 1, &window},
+        {names.alpha, CUDNN_TYPE_FLOAT, 1, &(float){1}},
+        {names.beta, CUDNN_TYPE_FLOAT, 1, &(float){0}},
         {0},
     };
-    return gx_descriptors_add(job->pool, CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
-                              attributes, &job->operations[job->added++], error);
+    return gx_descriptors_add(job->pool, names.operation, attributes,
+                              &job->operations[job->added++], error);
 }
 
 /* Of the latest result and, unless it is NULL, a second operand. */
@@ -175,11 +202,12 @@ static gx_status add_epilogue(draft *job, const gx_epilogue *epilogue, gx_error 
 }
 
 gx_status gx_cudnn_describe_conv(gx_descriptors *pool, cudnnHandle_t handle,
-                                 const gx_kernel_request *request, bool with_epilogue,
+                                 const gx_kernel_request *request, gx_conv_kind kind,
                                  gx_descriptor *graph, gx_error **error)
 {
     const gx_conv_params *params = request->params;
     const gx_epilogue *epilogue = &request->epilogue;
+    const bool with_epilogue = kind == GX_CONV_WITH_EPILOGUE;
     draft job = {pool,           request->inputs[0],    request->inputs[1], request->output,
                  params->window, request->channels_last};
     job.operation_count =
@@ -187,7 +215,7 @@ gx_status gx_cudnn_describe_conv(gx_descriptors *pool, cudnnHandle_t handle,
     if (job.window.rank < LEAST_SPATIAL_RANK) {
         add_height(&job);
     }
-    GX_TRY(add_convolution(&job, error));
+    GX_TRY(add_convolution(&job, names_of(kind), error));
     GX_TRY(with_epilogue ? add_epilogue(&job, epilogue, error) : GX_OK);
     const gx_attribute attributes[] = {
         {CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, job.added, job.operations},

@@ -1,4 +1,4 @@
-/* Describing a convolution, and perhaps its epilogue, to cuDNN. */
+/* Describing a convolution and perhaps its epilogue, or one of its gradients, to cuDNN. */
 #ifndef GX_RUNTIME_CUDA_CONV_GRAPH_H
 #define GX_RUNTIME_CUDA_CONV_GRAPH_H
 
@@ -8,17 +8,23 @@
 /* The ids of the tensors that a variant pack gives addresses to. A graph without an epilogue has
  * the first three, and one without a residual the first four. */
 enum {
-    GX_CONV_INPUT = 1,
-    GX_CONV_WEIGHT,
+    GX_CONV_FIRST_INPUT = 1,
+    GX_CONV_SECOND_INPUT,
     GX_CONV_OUTPUT,
     GX_CONV_BIAS,
     GX_CONV_RESIDUAL
 };
 
-/* `with_epilogue` is for a request that has a bias, and no activation but a relu. The graph belongs
- * to `pool`. */
+typedef enum {
+    GX_CONV_ALONE,
+    GX_CONV_WITH_EPILOGUE, /* for a request that has a bias, and no activation but a relu */
+    GX_CONV_INPUT_GRADIENT,
+    GX_CONV_WEIGHT_GRADIENT
+} gx_conv_kind;
+
+/* The graph belongs to `pool`. */
 gx_status gx_cudnn_describe_conv(gx_descriptors *pool, cudnnHandle_t handle,
-                                 const gx_kernel_request *request, bool with_epilogue,
+                                 const gx_kernel_request *request, gx_conv_kind kind,
                                  gx_descriptor *graph, gx_error **error);
 
 #endif

@@ -24,8 +24,8 @@ struct gx_backend_device {
     const char *cache_directory;
     cudaStream_t setup_stream; /* for all that is not part of a step */
 
-    /* Kernels run one at a time, so the libraries share one workspace. It grows as they are
-     * prepared, and so may move until the last is. */
+    /* Kernels run one at a time, so they and the libraries share one workspace. It grows as they
+     * are prepared, and so may move until the last is. */
     void *workspace;
     size_t workspace_bytes;
     size_t workspace_limit_bytes;

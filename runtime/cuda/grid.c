@@ -15,6 +15,7 @@ typedef struct {
     void *arguments;
     cudaKernel_t code;
     unsigned blocks;
+    size_t workspace_bytes;
 } launch;
 
 /* The driver keeps its own copy of the image. */
@@ -77,6 +78,7 @@ static gx_status issue(void *state, const gx_stream *stream, const gx_buffers *b
                        gx_error **error)
 {
     launch *prepared = state;
+    GX_TRY(gx_cuda_check_workspace(stream->device, prepared->workspace_bytes, error));
     void *arguments[] = {(void *)buffers, prepared->arguments};
     dim3 grid = {prepared->blocks, 1, 1};
     dim3 block = {GX_BLOCK_THREADS, 1, 1};
@@ -92,6 +94,8 @@ gx_status gx_cuda_add_launch(gx_kernel *kernel, const gx_cuda_launch_plan *plan,
     prepared->blocks =
         (unsigned)gx_min(gx_divide_up(plan->threads, GX_BLOCK_THREADS),
                          (int64_t)kernel->device->multiprocessors * BLOCKS_PER_MULTIPROCESSOR);
+    prepared->workspace_bytes = plan->workspace_bytes;
+    GX_TRY(gx_cuda_reserve_workspace(kernel->device, plan->workspace_bytes, error));
     GX_TRY(find_code(kernel->device, plan->program, &prepared->code, error));
     GX_PUSH(kernel->arena, kernel->calls,
             (gx_cuda_call){.issue = issue, .state = prepared, .operands = plan->operands});
@@ -100,7 +104,9 @@ gx_status gx_cuda_add_launch(gx_kernel *kernel, const gx_cuda_launch_plan *plan,
 
 gx_status gx_cuda_add_grid(gx_kernel *kernel, const gx_cuda_grid *grid, gx_error **error)
 {
-    gx_cuda_launch_plan plan = {.threads = grid->threads, .operands = grid->operands};
+    gx_cuda_launch_plan plan = {.threads = grid->threads,
+                                .operands = grid->operands,
+                                .workspace_bytes = grid->workspace_bytes};
     GX_TRY(gx_cuda_write_program(kernel->arena, grid->function, grid->variant, &plan.program));
     GX_KEEP(plan.arguments,
             gx_arena_copy(kernel->arena, &grid->arguments, 1, sizeof grid->arguments));

@@ -11,6 +11,7 @@ typedef struct {
     gx_cuda_variant variant;
     int64_t threads; /* that there is work for; where the grid has fewer, each takes more turns */
     gx_cuda_operands operands;
+    size_t workspace_bytes; /* within the device's limit */
     union {
         gx_line_arguments lines;
         gx_pool_arguments pool;
@@ -23,6 +24,11 @@ typedef struct {
         gx_gather_elements_arguments gather_elements;
         gx_pad_arguments pad;
         gx_trilu_arguments trilu;
+        gx_sum_arguments sums;
+        gx_cross_entropy_arguments cross_entropy;
+        gx_window_gradient_arguments window_gradient;
+        gx_scatter_arguments scatter;
+        gx_mask_arguments mask;
     } arguments;
 } gx_cuda_grid;
 
@@ -31,6 +37,7 @@ typedef struct {
     gx_cuda_program program;
     int64_t threads;
     gx_cuda_operands operands;
+    size_t workspace_bytes;
     void *arguments; /* in the kernel's arena */
 } gx_cuda_launch_plan;
 

@@ -1,4 +1,4 @@
-/* The life of a prepared node, and the copy, which needs no code of ours on the GPU. */
+/* The life of a prepared node, and the copy and the fill, which need no code of ours on the GPU. */
 #include "runtime/cuda/kernel.h"
 
 gx_status gx_cuda_create_kernel(gx_backend_device *device, gx_cuda_preparer *prepare,
@@ -41,7 +41,8 @@ void gx_cuda_destroy_kernel(gx_kernel *kernel)
 static gx_buffers buffers_of(const gx_kernel *kernel, const gx_cuda_call *call,
                              const void *const *inputs, void *output)
 {
-    gx_buffers buffers = {.output = (char *)output + call->operands.output_offset_bytes};
+    gx_buffers buffers = {.output = (char *)output + call->operands.output_offset_bytes,
+                          .workspace = kernel->device->workspace};
     uint32_t first = call->operands.first_input;
     for (uint32_t slot = 0; slot < GX_MOST_INPUTS && first + slot < kernel->input_count; slot++) {
         buffers.inputs[slot] = inputs[first + slot];
@@ -83,10 +84,27 @@ static gx_status issue_copy(void *state, const gx_stream *stream, const gx_buffe
                    cudaMemcpyDeviceToDevice, stream->handle);
 }
 
-gx_status gx_cuda_add_copy(gx_kernel *kernel, gx_cuda_operands operands, int64_t bytes)
+static gx_status issue_zeros(void *state, const gx_stream *stream, const gx_buffers *buffers,
+                             gx_error **error)
 {
-    gx_cuda_call call = {.issue = issue_copy, .operands = operands};
+    const size_t *bytes = state;
+    return GX_CUDA(error, cudaMemsetAsync, buffers->output, 0, *bytes, stream->handle);
+}
+
+static gx_status add_call_of_size(gx_kernel *kernel, gx_cuda_call call, int64_t bytes)
+{
     GX_KEEP(call.state, gx_arena_copy(kernel->arena, &(size_t){(size_t)bytes}, 1, sizeof(size_t)));
     GX_PUSH(kernel->arena, kernel->calls, call);
     return GX_OK;
+}
+
+gx_status gx_cuda_add_copy(gx_kernel *kernel, gx_cuda_operands operands, int64_t bytes)
+{
+    return add_call_of_size(kernel, (gx_cuda_call){.issue = issue_copy, .operands = operands},
+                            bytes);
+}
+
+gx_status gx_cuda_add_zeros(gx_kernel *kernel, int64_t bytes)
+{
+    return add_call_of_size(kernel, (gx_cuda_call){.issue = issue_zeros}, bytes);
 }

@@ -47,4 +47,7 @@ gx_status gx_cuda_launch(gx_kernel *kernel, gx_stream *stream, const void *const
 /* Appends a copy of the first `bytes` of an input. */
 gx_status gx_cuda_add_copy(gx_kernel *kernel, gx_cuda_operands operands, int64_t bytes);
 
+/* Appends a call that clears the first `bytes` of the output. */
+gx_status gx_cuda_add_zeros(gx_kernel *kernel, int64_t bytes);
+
 #endif

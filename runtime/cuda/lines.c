@@ -1,8 +1,10 @@
-/* Prepares the kernels of kernels/lines.cuh. */
+/* Prepares the kernels of kernels/lines.cuh, and the loss that is built on them. */
+#include "base/numbers.h"
 #include "ops/params.h"
 #include "runtime/cuda/axes.h"
 #include "runtime/cuda/grid.h"
 #include "runtime/cuda/ops.h"
+#include "runtime/cuda/sums.h"
 
 enum {
     LONGEST_FOR_A_THREAD = 8,
@@ -68,7 +70,7 @@ static gx_cuda_grid line_grid(gx_cuda_function function, const gx_tensor_type *i
     bool in_quads = !is_running_sum && take_quads(&lines);
     return (gx_cuda_grid){
         .function = function,
-        .variant = {gx_cuda_type_name(input->dtype), in_quads ? "GX_QUAD" : "1"},
+        .variant = {gx_cuda_type_name(input->dtype), gx_cuda_width_name(in_quads ? GX_QUAD : 1)},
         .threads = lines.starts.count * team,
         .arguments.lines = lines,
     };
@@ -138,4 +140,27 @@ gx_status gx_cuda_prepare_cum_sum(gx_kernel *kernel, const gx_kernel_request *re
     grid.arguments.lines.exclusive = params->exclusive;
     grid.arguments.lines.reverse = params->reverse;
     return gx_cuda_add_grid(kernel, &grid, error);
+}
+
+gx_status gx_cuda_prepare_cross_entropy(gx_kernel *kernel, const gx_kernel_request *request,
+                                        gx_error **error)
+{
+    const gx_loss_params *params = request->params;
+    const gx_tensor_type *scores = &request->inputs[0];
+    gx_cuda_grid grid = line_grid(gx_cross_entropy_id, scores, axes_between(1, 2));
+    grid.variant[2] = gx_cuda_type_name(request->inputs[1].dtype);
+    const gx_cross_entropy_arguments job = {
+        .lines = grid.arguments.lines,
+        .sums = gx_cuda_single_sum(),
+        .classes = scores->dims[1],
+        .ignored_label = params->ignores ? params->ignored_label : -1,
+        .keeps_each = params->reduction == GX_LOSS_NONE,
+        .is_mean = params->reduction == GX_LOSS_MEAN,
+    };
+    grid.arguments.cross_entropy = job;
+    if (job.keeps_each) {
+        return gx_cuda_add_grid(kernel, &grid, error);
+    }
+    return gx_cuda_add_sums(kernel, &grid, &grid.arguments.cross_entropy.sums,
+                            gx_divide_up(grid.threads, GX_BLOCK_THREADS), error);
 }

@@ -13,9 +13,10 @@ if cuda_problem != ''
 endif
 
 cuda_kernel_files = files(
-  'kernels/arguments.h', 'kernels/common.cuh', 'kernels/formula.cuh', 'kernels/layout.cuh',
-  'kernels/lines.cuh', 'kernels/lookups.cuh', 'kernels/products.cuh', 'kernels/terms.cuh',
-  'kernels/types.cuh', 'kernels/windows.cuh',
+  'kernels/arguments.h', 'kernels/channels.cuh', 'kernels/common.cuh', 'kernels/formula.cuh',
+  'kernels/layout.cuh', 'kernels/lines.cuh', 'kernels/lookups.cuh', 'kernels/losses.cuh',
+  'kernels/mask.cuh', 'kernels/products.cuh', 'kernels/scatter.cuh', 'kernels/sums.cuh',
+  'kernels/terms.cuh', 'kernels/types.cuh', 'kernels/window_gradients.cuh', 'kernels/windows.cuh',
 )
 cuda_kernel_sources = custom_target(
   'cuda_kernel_sources',
@@ -32,7 +33,8 @@ cuda_program_sources = files('axes.c', 'formula_program.c', 'programs.c')
 # What chooses and launches each op's kernels.
 cuda_op_sources = cuda_program_sources + op_walk_sources + files(
   'blas.c', 'blas_fused.c', 'conv.c', 'conv_graph.c', 'engines.c', 'epilogue.c', 'formula.c',
-  'grid.c', 'layout.c', 'lines.c', 'lookups.c', 'matmul.c', 'windows.c',
+  'grid.c', 'layout.c', 'lines.c', 'lookups.c', 'mask.c', 'matmul.c', 'scatter.c', 'sums.c',
+  'windows.c',
 )
 cuda_stamp = custom_target(
   'cuda_stamp',

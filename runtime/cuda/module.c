@@ -44,6 +44,16 @@ static const op_row ops[] = {
     {"gather_nd", gx_cuda_prepare_gather_nd, ANY_TYPE},
     {"pad", gx_cuda_prepare_pad, ANY_TYPE},
     {"trilu", gx_cuda_prepare_trilu, ANY_TYPE},
+    {"softmax_cross_entropy_loss", gx_cuda_prepare_cross_entropy, FLOATS},
+    {"mean_squared_error", gx_cuda_prepare_mean_squared_error, FLOATS},
+    {"conv_input_gradient", gx_cuda_prepare_conv_input_gradient, FLOATS, GX_CUDA_CUDNN},
+    {"conv_weight_gradient", gx_cuda_prepare_conv_weight_gradient, FLOATS, GX_CUDA_CUDNN},
+    {"max_pool_gradient", gx_cuda_prepare_max_pool_gradient, FLOATS},
+    {"average_pool_gradient", gx_cuda_prepare_average_pool_gradient, FLOATS},
+    {"channel_moments", gx_cuda_prepare_channel_moments, 1 << GX_F32},
+    {"channel_sums", gx_cuda_prepare_channel_sums, 1 << GX_F32},
+    {"scatter_add", gx_cuda_prepare_scatter_add, FLOATS},
+    {"random_mask", gx_cuda_prepare_random_mask, 1 << GX_BOOL},
 };
 
 static const op_row *find(const char *op, gx_dtype dtype)

@@ -21,12 +21,21 @@ gx_status gx_cuda_add_formula(gx_kernel *kernel, const gx_cuda_formula *job, gx_
 
 /* lines.c */
 gx_cuda_preparer gx_cuda_prepare_softmax, gx_cuda_prepare_log_softmax, gx_cuda_prepare_layer_norm,
-    gx_cuda_prepare_reduce, gx_cuda_prepare_global_average_pool, gx_cuda_prepare_cum_sum;
+    gx_cuda_prepare_reduce, gx_cuda_prepare_global_average_pool, gx_cuda_prepare_cum_sum,
+    gx_cuda_prepare_cross_entropy;
+
+/* sums.c */
+gx_cuda_preparer gx_cuda_prepare_channel_moments, gx_cuda_prepare_channel_sums,
+    gx_cuda_prepare_mean_squared_error;
 
 /* windows.c */
-gx_cuda_preparer gx_cuda_prepare_max_pool, gx_cuda_prepare_average_pool, gx_cuda_prepare_lrn;
+gx_cuda_preparer gx_cuda_prepare_max_pool, gx_cuda_prepare_average_pool, gx_cuda_prepare_lrn,
+    gx_cuda_prepare_max_pool_gradient, gx_cuda_prepare_average_pool_gradient;
 /* Slow, and for any convolution. It leaves the bias and the rest of the epilogue. */
 gx_cuda_preparer gx_cuda_add_own_convolution;
+/* Likewise for the gradient that `function` computes. */
+gx_status gx_cuda_add_own_conv_gradient(gx_kernel *kernel, gx_cuda_function function,
+                                        const gx_kernel_request *request, gx_error **error);
 
 /* layout.c */
 gx_cuda_preparer gx_cuda_prepare_reshape, gx_cuda_prepare_concat, gx_cuda_prepare_transpose,
@@ -40,6 +49,10 @@ gx_cuda_preparer gx_cuda_prepare_gather, gx_cuda_prepare_gather_elements, gx_cud
 gx_cuda_preparer gx_cuda_prepare_matmul, gx_cuda_prepare_gemm, gx_cuda_prepare_linear;
 
 /* conv.c */
-gx_cuda_preparer gx_cuda_prepare_conv;
+gx_cuda_preparer gx_cuda_prepare_conv, gx_cuda_prepare_conv_input_gradient,
+    gx_cuda_prepare_conv_weight_gradient;
+
+/* scatter.c and mask.c */
+gx_cuda_preparer gx_cuda_prepare_scatter_add, gx_cuda_prepare_random_mask;
 
 #endif

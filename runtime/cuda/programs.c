@@ -22,6 +22,11 @@ const char *gx_cuda_word_name(int64_t bytes)
     return names[bytes];
 }
 
+const char *gx_cuda_width_name(int width)
+{
+    return width == GX_QUAD ? "GX_QUAD" : "1";
+}
+
 gx_status gx_cuda_write_program(gx_arena *arena, gx_cuda_function function,
                                 const gx_cuda_variant variant, gx_cuda_program *program)
 {

@@ -26,6 +26,9 @@ typedef const char *gx_cuda_variant[3];
 const char *gx_cuda_type_name(gx_dtype dtype);
 const char *gx_cuda_word_name(int64_t bytes);
 
+/* Of the elements that a thread takes together: 1 or GX_QUAD. */
+const char *gx_cuda_width_name(int width);
+
 gx_status gx_cuda_write_program(gx_arena *arena, gx_cuda_function function,
                                 const gx_cuda_variant variant, gx_cuda_program *program);
 

@@ -10,7 +10,7 @@
  * of `dtype`. */
 bool gx_kernel_exists(gx_device_kind kind, const char *kernel, gx_dtype dtype);
 
-/* Whether it needs a share of a GPU's workspace, for cuBLAS or cuDNN. */
+/* Whether it needs a share of a GPU's workspace, for cuBLAS, cuDNN or the parts of a long sum. */
 bool gx_kernel_needs_workspace(const char *kernel);
 
 #endif

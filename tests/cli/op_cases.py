@@ -186,6 +186,10 @@ REDUCTIONS = [
     case("cum_sum", (2, 5), axis=1, exclusive=True, reverse=True),
     case("log_softmax", (3, 4, 5), axis=1),
     case("log_softmax", EXTREMES),
+    case("softmax_cross_entropy_loss", (3, 5), np.int64([4, 0, 2])),
+    case("softmax_cross_entropy_loss", (3, 5), np.int32([4, 0, 2]), (5,), reduction="sum"),
+    case("softmax_cross_entropy_loss", (3, 37), np.int64([4, -9, 2]), POSITIVE[0], ignore_index=-9),
+    case("softmax_cross_entropy_loss", (2, 5, 2), np.int64([[4, 0], [2, 2]]), reduction="none"),
     case("batch_normalization", IMAGE, (4,), (4,), (4,), POSITIVE[0, :4], epsilon=0.1),
     case("batch_normalization", (2, 4), (4,), (4,), (4,), POSITIVE[0, :4]),
     case("lrn", IMAGE, size=3),
@@ -217,8 +221,4 @@ SELECTIONS = [
 # A GPU has no kernel for these.
 ON_CPU_ONLY = [
     case("matmul", WHOLE, DIVISORS),
-    case("softmax_cross_entropy_loss", (3, 5), np.int64([4, 0, 2])),
-    case("softmax_cross_entropy_loss", (3, 5), np.int32([4, 0, 2]), (5,), reduction="sum"),
-    case("softmax_cross_entropy_loss", (3, 37), np.int64([4, -9, 2]), POSITIVE[0], ignore_index=-9),
-    case("softmax_cross_entropy_loss", (2, 5, 2), np.int64([[4, 0], [2, 2]]), reduction="none"),
 ]

@@ -7,9 +7,7 @@ from support import CommandTest, double
 
 
 def is_for_cpus_only(node):
-    return node.op_type == "SoftmaxCrossEntropyLoss" or (
-        node.op_type in ("MaxPool", "LayerNormalization") and len(node.output) > 1
-    )
+    return node.op_type in ("MaxPool", "LayerNormalization") and len(node.output) > 1
 
 
 class NodesOnDouble(NodeChecks, CommandTest):

@@ -48,6 +48,25 @@ static const kernel_case cases[] = {
     {"concat", "[3 4] [3 1] -> [3 5]", AXIS(1)},
     {"concat", "[9 4] [9 4] -> [9 8]", AXIS(1)},
 
+    /* Sums in several parts: of quads along a plane, of quads of channels, and of few channels. */
+    {"channel_moments", "[3 2 48 44] -> f32[2 2]", NULL, LARGE_MEAN},
+    {"channel_moments", "[2 12 23 25] -> f32[2 12]", NULL, LARGE_MEAN, .channels_last = true},
+    {"channel_moments", "[1100 3] -> f32[2 3]", NULL, WIDE},
+    {"channel_moments", "[5 132] -> f32[2 132]", NULL, SPECIAL},
+    {"channel_moments", "[5 7 4] -> f32[2 7]"},
+    {"channel_sums", "[3 2 48 44] [3 2 48 44] f32[2 2] -> f32[2 2]"},
+    {"channel_sums", "[140 132] [140 132] f32[2 132] -> f32[2 132]", NULL, LARGE_MEAN},
+    {"mean_squared_error", "[16500] [16500] -> []", LOSS(GX_LOSS_MEAN)},
+
+    /* A thread, a warp and a block to a line of scores, in several blocks. */
+    {"softmax_cross_entropy_loss", "[300 8] i64[300] [8] -> []", LOSS(GX_LOSS_SUM, true, 2)},
+    {"softmax_cross_entropy_loss", "[19 132] i64[19] -> []", LOSS(GX_LOSS_MEAN, true, 2), WIDE},
+    {"softmax_cross_entropy_loss", "[3 1028] i64[3] -> []", LOSS(GX_LOSS_MEAN), LARGE},
+    {"softmax_cross_entropy_loss", "[3 1028] i64[3] -> [3]", LOSS(GX_LOSS_NONE)},
+
+    /* Quads, in more than one tile, with more rows to an index than a warp has lanes. */
+    {"scatter_add", "[2 75 68] i64[75] -> [2 2 68]"},
+
     /* More blocks than a grid is given on 108 multiprocessors, so that they take second turns. */
     {"transpose", "[3500 8 8] -> [3500 8 8]", PERM(0, 2, 1), .dtype = GX_BOOL},
     {"global_average_pool", "[1 27700 9] -> [1 27700 1]"},

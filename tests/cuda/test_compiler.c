@@ -26,6 +26,16 @@ static const gx_cuda_variant variants[GX_CUDA_FUNCTION_COUNT] = {
     [gx_gather_id] = {"word16", "i64"},
     [gx_pad_id] = {"word2"},
     [gx_trilu_id] = {"word4"},
+    [gx_channel_moments_id] = {"f16", "GX_QUAD"},
+    [gx_channel_sums_id] = {"bf16", "1"},
+    [gx_mean_squared_error_id] = {"f32", "1"},
+    [gx_cross_entropy_id] = {"bf16", "GX_QUAD", "i64"},
+    [gx_max_pool_gradient_id] = {"f16"},
+    [gx_average_pool_gradient_id] = {"bf16"},
+    [gx_conv_input_gradient_id] = {"f32"},
+    [gx_conv_weight_gradient_id] = {"f16"},
+    [gx_scatter_add_id] = {"bf16", "GX_QUAD", "i32"},
+    [gx_random_mask_id] = {"flag"},
 };
 
 static const int oldest_and_newest[] = {75, 120};
@@ -106,6 +116,19 @@ START_TEST(formulas_that_differ_in_sizes_and_numbers_share_a_program)
 }
 END_TEST
 
+/* Such loads may miss a store to the same bytes, which the double would never show. */
+START_TEST(a_formula_loads_nothing_through_the_read_only_cache)
+{
+    gx_arena *arena = gx_arena_new();
+    const char *text = text_of_scaling(arena, (gx_tensor_type){GX_F32, 1, {8}}, 2);
+    gx_file_contents ptx;
+    assert_ok(gx_cuda_compile(arena, text, (gx_cuda_target){80, true}, &ptx, &test_error));
+    assert_contains(ptx.bytes, "ld.global");
+    ck_assert(!test_contains(ptx.bytes, ".nc"));
+    gx_arena_free(arena);
+}
+END_TEST
+
 START_TEST(an_unknown_gpu_gets_ptx_for_the_one_before)
 {
     gx_cuda_target target;
@@ -160,6 +183,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, every_kernel_compiles, 0, GX_COUNT_OF(oldest_and_newest));
     tcase_add_loop_test(tests, every_kind_of_term_compiles, 0, GX_COUNT_OF(oldest_and_newest));
     tcase_add_test(tests, formulas_that_differ_in_sizes_and_numbers_share_a_program);
+    tcase_add_test(tests, a_formula_loads_nothing_through_the_read_only_cache);
     tcase_add_test(tests, an_unknown_gpu_gets_ptx_for_the_one_before);
     tcase_add_test(tests, a_failed_compilation_quotes_the_compiler);
     tcase_add_test(tests, divisors_are_exact_far_beyond_32_bits);

@@ -94,6 +94,24 @@ START_TEST(an_epilogue_takes_one_kernel_or_none)
 }
 END_TEST
 
+START_TEST(cudnn_takes_a_convolutions_gradients)
+{
+    kernel_case gradients[] = {
+        {"conv_input_gradient", "[2 16 6 6] [16 8 3 3] -> [2 8 12 12]", CONV(SQUARE(3, 2, 1), 1)},
+        {"conv_weight_gradient", "[2 16 6 6] [2 8 12 12] -> [16 8 3 3]", CONV(SQUARE(3, 2, 1), 1)},
+    };
+    test_rig rig = rig_open(&double_target);
+    for (size_t i = 0; i < GX_COUNT_OF(gradients); i++) {
+        ck_assert_int_eq(own_launches(&rig, &gradients[i]), 0);
+        gradients[i].dtype = GX_BF16;
+        gradients[i].channels_last = true;
+        ck_assert_int_eq(own_launches(&rig, &gradients[i]), 0);
+    }
+    ck_assert_int_eq(gx_double_get_counters().tf32_calls, 0);
+    rig_close(&rig);
+}
+END_TEST
+
 static const kernel_case fallbacks[] = {
     {"linear", "[2 3 5] [7 5] [7] -> [2 3 7]", .activation = "relu", .adds_residual = true},
     {"gemm", "[7 5] [3 7] [5 1] -> [5 3]", GEMM(0.5F, 2, true, true)},
@@ -105,6 +123,16 @@ static const kernel_case fallbacks[] = {
      .activation = "relu"},
     {"conv", "[2 3 17] [5 3 4] -> [2 5 7]", CONV({1, {4}, {2}, {2}, {2}, {1}}, 1)},
     {"conv", "[1 4 5 6 7] [6 2 2 3 2] -> [1 6 5 3 5]",
+     CONV({3, {2, 3, 2}, {1, 2, 1}, {1, 1, 2}, {1, 1, 0}, {0, 1, 0}}, 2)},
+    {"conv_input_gradient", "[2 9 4 4] [9 2 3 3] -> [2 6 8 7]", CONV(SQUARE(3, 2, 1), 3)},
+    {"conv_weight_gradient", "[3 9 4 4] [3 6 8 7] -> [9 2 3 3]", CONV(SQUARE(3, 2, 1), 3)},
+    {"conv_input_gradient", "[2 9 4 4] [9 2 3 3] -> [2 6 8 7]", CONV(SQUARE(3, 2, 1), 3),
+     .channels_last = true},
+    {"conv_weight_gradient", "[3 9 4 4] [3 6 8 7] -> [9 2 3 3]", CONV(SQUARE(3, 2, 1), 3),
+     .channels_last = true},
+    {"conv_input_gradient", "[1 6 5 3 5] [6 2 2 3 2] -> [1 4 5 6 7]",
+     CONV({3, {2, 3, 2}, {1, 2, 1}, {1, 1, 2}, {1, 1, 0}, {0, 1, 0}}, 2)},
+    {"conv_weight_gradient", "[1 6 5 3 5] [1 4 5 6 7] -> [6 2 2 3 2]",
      CONV({3, {2, 3, 2}, {1, 2, 1}, {1, 1, 2}, {1, 1, 0}, {0, 1, 0}}, 2)},
 };
 
@@ -170,6 +198,22 @@ START_TEST(the_workspace_is_what_is_needed_and_within_the_limit)
     ck_assert_int_le(wanted, AMPLE_WORKSPACE_BYTES / 8);
     ck_assert_int_lt(workspace_taken(&products[_i], wanted - 1), wanted);
     ck_assert_int_eq(workspace_taken(&products[_i], 0), 0);
+}
+END_TEST
+
+/* A second launch joins the parts. */
+START_TEST(a_long_sum_is_cut_into_as_many_parts_as_the_workspace_holds)
+{
+    const kernel_case moments = {"channel_moments", "[2100 3] -> f32[2 3]"};
+    int64_t wanted = workspace_taken(&moments, AMPLE_WORKSPACE_BYTES);
+    int64_t taken = workspace_taken(&moments, wanted - 1);
+    ck_assert(taken > 0 && taken < wanted);
+    for (int launches = 1; launches <= 2; launches++) {
+        double_setup.workspace_bytes = launches == 1 ? 0 : taken;
+        test_rig rig = rig_open(&double_target);
+        ck_assert_int_eq(own_launches(&rig, &moments), launches);
+        rig_close(&rig);
+    }
 }
 END_TEST
 
@@ -248,10 +292,12 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, tf32_is_used_when_allowed, 0, GX_COUNT_OF(products));
     tcase_add_loop_test(tests, sixteen_bit_types_use_tensor_cores_and_sum_in_f32, 0, 2);
     tcase_add_test(tests, an_epilogue_takes_one_kernel_or_none);
+    tcase_add_test(tests, cudnn_takes_a_convolutions_gradients);
     tcase_add_loop_test(tests, what_the_libraries_turn_down_still_runs, 0, 2);
     tcase_add_test(tests, a_library_starts_only_when_a_kernel_needs_it);
     tcase_add_loop_test(tests, the_workspace_is_what_is_needed_and_within_the_limit, 0,
                         GX_COUNT_OF(products));
+    tcase_add_test(tests, a_long_sum_is_cut_into_as_many_parts_as_the_workspace_holds);
     tcase_add_loop_test(tests, a_prepared_kernel_outlives_the_growth_of_the_workspace, 0, 2);
     tcase_add_test(tests, a_batch_takes_as_few_calls_as_its_shape_allows);
     tcase_add_test(tests, a_dimension_beyond_cublas_is_a_clear_error);

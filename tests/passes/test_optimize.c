@@ -296,14 +296,13 @@ END_TEST
 
 START_TEST(what_no_gpu_can_run_goes_to_the_cpu)
 {
-    const gx_graph *graph =
-        fixture_graph(ROWS "- {name: labels, op: input, shape: [4], dtype: i64}\n" DENSE("p", "x")
-                          NODE("loss", "softmax_cross_entropy_loss", "p, labels"));
+    const gx_graph *graph = fixture_graph(ROWS DENSE("p", "x") NODE(
+        "norm", "layer_normalization", "p") NODE("y", "relu", "'norm:2'"));
     gx_machine *machine;
     assert_ok(gx_machine_open("1xRTX3090", NULL, &machine, &test_error));
     const gx_schedule *schedule = fixture_place(graph, fixture_keep_machine(machine), "first");
     ck_assert_str_eq(device_of(schedule, "p"), "gpu0");
-    ck_assert_str_eq(device_of(schedule, "loss"), "cpu0");
+    ck_assert_str_eq(device_of(schedule, "norm"), "cpu0");
 }
 END_TEST
 

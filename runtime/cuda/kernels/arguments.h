@@ -16,7 +16,8 @@ enum {
     GX_MOST_INPUTS = 64,
     GX_FORMULA_NUMBERS = 161,
     GX_WALK_AXES = 8,
-    GX_WINDOW_AXES = 3
+    GX_WINDOW_AXES = 3,
+    GX_SUM_PART_BYTES = 16 /* of workspace, for each part of each channel's sums */
 };
 
 /* A program may define these lower. Each sizes the last member of an argument, so its kernel takes
@@ -31,6 +32,7 @@ enum {
 /* The first argument of every kernel. Inputs that the node lacks are null. */
 typedef struct {
     void *output;
+    void *workspace;
     const void *inputs[GX_INPUTS_TAKEN];
 } gx_buffers;
 
@@ -74,6 +76,31 @@ typedef struct {
     int reverse;        /* likewise */
 } gx_line_arguments;
 
+/* The input is [steps / run, columns, run], in units of the elements that a thread takes together.
+ * A block takes one part of the steps of a tile of 1 << across_shift columns. */
+typedef struct {
+    gx_index channels;
+    gx_index columns;
+    gx_index steps;
+    gx_divisor run;
+    gx_divisor tiles;
+    gx_index parts;          /* with more than one, results go to the workspace */
+    gx_index channel_stride; /* between the channels' first elements */
+    double scale;            /* of a sum: 1 / the elements in a channel, for a mean */
+    int column_channels;     /* more than one if a thread's elements are of different channels */
+    int across_shift;
+    int joins_parts; /* the input is the parts that an earlier launch left */
+} gx_sum_arguments;
+
+typedef struct {
+    gx_line_arguments lines; /* along the classes */
+    gx_sum_arguments sums;
+    gx_index classes;
+    gx_index ignored_label; /* negative for none */
+    int keeps_each;         /* line's loss, rather than their total */
+    int is_mean;
+} gx_cross_entropy_arguments;
+
 typedef struct {
     gx_divisor outputs;
     gx_index inputs;
@@ -100,6 +127,23 @@ typedef struct {
     gx_index group_channels;
     int channels_last;
 } gx_convolution_arguments;
+
+/* What leads from an input of a gx_window_axis to the windows that cover it. */
+typedef struct {
+    gx_divisor inputs;
+    gx_divisor stride;
+    gx_divisor dilation;
+} gx_reader_axis;
+
+typedef struct {
+    gx_index count;
+    gx_convolution_arguments forward; /* a pool has only the window */
+    gx_reader_axis axes[GX_WINDOW_AXES];
+    gx_divisor interleaved; /* as in the window, but for x */
+    gx_index images;
+    gx_index output_pixels; /* in one plane of the forward op's result */
+    gx_index taps;          /* in one window */
+} gx_window_gradient_arguments;
 
 /* alpha * a sum of `depth` products + beta * a bias, which is not read if beta is 0. */
 typedef struct {
@@ -189,6 +233,28 @@ typedef struct {
     int upper;
 } gx_trilu_arguments;
 
+/* From [outer, rows, inner] to [outer, size, inner], where `inner` counts the elements that a
+ * thread takes together. A warp takes one tile of the outer * inner columns of one row. */
+typedef struct {
+    gx_index rows;
+    gx_index size;
+    gx_divisor inner;
+    gx_index columns;
+    gx_divisor tiles;
+} gx_scatter_arguments;
+
+/* As gx_mask_params, with the places in the clock that are read. */
+typedef struct {
+    gx_index count;
+    gx_index outer;
+    gx_divisor samples;
+    gx_divisor inner;
+    unsigned long long key;
+    unsigned dropped_below;
+    int seed_entry;
+    int counter_entry;
+} gx_mask_arguments;
+
 /* X(a function template, the .cuh file that defines it, its second argument). */
 #define GX_KERNELS(X)                                                                              \
     X(softmax, lines, gx_line_arguments)                                                           \
@@ -206,6 +272,16 @@ typedef struct {
     X(gather, lookups, gx_gather_arguments)                                                        \
     X(gather_elements, lookups, gx_gather_elements_arguments)                                      \
     X(pad, lookups, gx_pad_arguments)                                                              \
-    X(trilu, lookups, gx_trilu_arguments)
+    X(trilu, lookups, gx_trilu_arguments)                                                          \
+    X(channel_moments, channels, gx_sum_arguments)                                                 \
+    X(channel_sums, channels, gx_sum_arguments)                                                    \
+    X(mean_squared_error, losses, gx_sum_arguments)                                                \
+    X(cross_entropy, losses, gx_cross_entropy_arguments)                                           \
+    X(max_pool_gradient, window_gradients, gx_window_gradient_arguments)                           \
+    X(average_pool_gradient, window_gradients, gx_window_gradient_arguments)                       \
+    X(conv_input_gradient, window_gradients, gx_window_gradient_arguments)                         \
+    X(conv_weight_gradient, window_gradients, gx_window_gradient_arguments)                        \
+    X(scatter_add, scatter, gx_scatter_arguments)                                                  \
+    X(random_mask, mask, gx_mask_arguments)
 
 #endif

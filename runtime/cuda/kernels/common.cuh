@@ -1,4 +1,4 @@
-/* What every kernel file shares: loops over the grid, and index arithmetic. */
+/* What every kernel file shares: loops over the grid, joins across a warp, and index arithmetic. */
 #ifndef GX_RUNTIME_CUDA_KERNELS_COMMON_CUH
 #define GX_RUNTIME_CUDA_KERNELS_COMMON_CUH
 
@@ -30,6 +30,32 @@ template <class Body> DEVICE void for_each_index(gx_index count, Body body)
     for (gx_index index = thread_in_grid(); index < count; index += threads_in_grid()) {
         body(index);
     }
+}
+
+/* The same for warps. All the lanes of a warp call body(index, lane) together. */
+template <class Body> DEVICE void for_each_warp_task(gx_index count, Body body)
+{
+    for_each_index(count * GX_WARP_THREADS, [&](gx_index thread) {
+        body(thread / GX_WARP_THREADS, int(threadIdx.x % GX_WARP_THREADS));
+    });
+}
+
+const unsigned whole_warp = 0xffffffffU;
+
+struct plus {
+    template <class Value> __device__ Value operator()(Value a, Value b) const
+    {
+        return a + b;
+    }
+};
+
+/* Gives every lane the same result. */
+template <class Value, class Join> DEVICE Value join_warp(Value value, Join join)
+{
+    for (int distance = GX_WARP_THREADS / 2; distance > 0; distance /= 2) {
+        value = join(value, __shfl_xor_sync(whole_warp, value, distance));
+    }
+    return value;
 }
 
 /* Divides `index` in place, and gives the remainder. */

@@ -1,4 +1,7 @@
-/* What a generated formula kernel is made of: its terms, and the way to its operands. */
+/* What a generated formula kernel is made of: its terms, and the way to its operands.
+ *
+ * The output may be one of the operands. So a thread loads its elements before it stores them, and
+ * no pointer is __restrict__, which would allow loads through the read-only cache. */
 #include "terms.cuh"
 
 /* One thread's `width` outputs, which lie along axis 0. */

@@ -2,8 +2,6 @@
  * for bit. A line may be read several times; after the first it comes from the caches. */
 #include "types.cuh"
 
-const unsigned whole_warp = 0xffffffffU;
-
 /* One thread's share of one line. */
 struct line_share {
     gx_index number;
@@ -49,9 +47,7 @@ template <class Value, class Join> DEVICE Value join_team(Value value, int team,
     if (team == 1) {
         return value;
     }
-    for (int distance = GX_WARP_THREADS / 2; distance > 0; distance /= 2) {
-        value = join(value, __shfl_xor_sync(whole_warp, value, distance));
-    }
+    value = join_warp(value, join);
     if (team == GX_WARP_THREADS) {
         return value;
     }
@@ -67,13 +63,6 @@ template <class Value, class Join> DEVICE Value join_team(Value value, int team,
     __syncthreads();
     return value;
 }
-
-struct plus {
-    template <class Value> __device__ Value operator()(Value a, Value b) const
-    {
-        return a + b;
-    }
-};
 
 template <class T, int width, class Term, class Join>
 DEVICE auto join_group(group<T, width> values, Term term, Join join)
@@ -108,6 +97,22 @@ DEVICE group<T, width> map_group(Function function, group<T, width> first, Other
     return first;
 }
 
+struct exponent_sum {
+    float largest;
+    float total; /* of exp(x - largest) */
+};
+
+template <class Group>
+DEVICE exponent_sum sum_exponents(const line_share &share, const Group *input)
+{
+    /* fmaxf skips a NaN, which still reaches every output through the total. */
+    float largest = join_line(
+        share, input, -infinity(), [](float x) { return x; },
+        [](float a, float b) { return fmaxf(a, b); });
+    auto weight = [&](float x) { return expf(x - largest); };
+    return {largest, join_line(share, input, 0.0f, weight, plus())};
+}
+
 /* `finish` is given the sum of the weights, and makes a function of an element less the largest. */
 template <class Group, class Finish>
 DEVICE void normalise_exponents(const gx_buffers &buffers, const gx_line_arguments &lines,
@@ -116,15 +121,12 @@ DEVICE void normalise_exponents(const gx_buffers &buffers, const gx_line_argumen
     const Group *input = static_cast<const Group *>(buffers.inputs[0]);
     Group *output = static_cast<Group *>(buffers.output);
     for_each_line(lines, [&](const line_share &share) {
-        /* fmaxf skips a NaN, which still reaches every output through the total. */
-        float largest = join_line(
-            share, input, -infinity(), [](float x) { return x; },
-            [](float a, float b) { return fmaxf(a, b); });
-        auto weight = [&](float x) { return expf(x - largest); };
-        auto result = finish(join_line(share, input, 0.0f, weight, plus()));
+        const exponent_sum exponents = sum_exponents(share, input);
+        auto result = finish(exponents.total);
         for_each_step(share, [&](gx_index step) {
             gx_index at = offset_of(share, step);
-            output[at] = map_group([&](float x) { return result(x - largest); }, input[at]);
+            output[at] =
+                map_group([&](float x) { return result(x - exponents.largest); }, input[at]);
         });
     });
 }

@@ -32,15 +32,15 @@ DEVICE taps split_off_taps(gx_index &index, const gx_window_axis &axis)
             end <= padded_end ? axis.kernel : taps_within(padded_end - start, axis.dilation)};
 }
 
-/* Visits the inputs in the window of output `index`, and gives the window's size with its pads. */
-template <class T, class Visit>
-DEVICE gx_index visit_window(const T *input, const gx_pool_arguments &pool, gx_index index,
-                             Visit visit)
+/* Visits the offset of each input in the window of output `index`, and gives the window's size with
+ * its pads. */
+template <class Visit>
+DEVICE gx_index visit_window(const gx_pool_arguments &pool, gx_index index, Visit visit)
 {
     const gx_window_axis &depth = pool.axes[0];
     const gx_window_axis &height = pool.axes[1];
     const gx_window_axis &width = pool.axes[2];
-    input += split_off(index, pool.interleaved);
+    const gx_index channel = split_off(index, pool.interleaved);
     taps xs = split_off_taps(index, width);
     taps ys = split_off_taps(index, height);
     taps zs = split_off_taps(index, depth);
@@ -51,7 +51,7 @@ DEVICE gx_index visit_window(const T *input, const gx_pool_arguments &pool, gx_i
             gx_index row = ((index * depth.inputs + z) * height.inputs + y) * width.inputs;
 #pragma unroll 1
             for (gx_index x = xs.first; x < xs.end; x += width.dilation) {
-                visit(widen(input[(row + x) * pool.interleaved.value]));
+                visit((row + x) * pool.interleaved.value + channel);
             }
         }
     }
@@ -63,8 +63,10 @@ template <class T> DEVICE void max_pool(const gx_buffers &buffers, const gx_pool
     for_each_index(pool.count, [&](gx_index index) {
         float largest = -infinity();
         /* Nothing compares as above a NaN, so one that is taken stays. */
-        visit_window(static_cast<const T *>(buffers.inputs[0]), pool, index,
-                     [&](float x) { largest = x > largest || isnan(x) ? x : largest; });
+        visit_window(pool, index, [&](gx_index at) {
+            float x = widen(static_cast<const T *>(buffers.inputs[0])[at]);
+            largest = x > largest || isnan(x) ? x : largest;
+        });
         static_cast<T *>(buffers.output)[index] = narrow<T>(largest);
     });
 }
@@ -75,11 +77,10 @@ DEVICE void average_pool(const gx_buffers &buffers, const gx_pool_arguments &poo
     for_each_index(pool.count, [&](gx_index index) {
         float total = 0.0f;
         gx_index count = 0;
-        gx_index count_with_pads =
-            visit_window(static_cast<const T *>(buffers.inputs[0]), pool, index, [&](float x) {
-                total += x;
-                count++;
-            });
+        gx_index count_with_pads = visit_window(pool, index, [&](gx_index at) {
+            total += widen(static_cast<const T *>(buffers.inputs[0])[at]);
+            count++;
+        });
         static_cast<T *>(buffers.output)[index] =
             narrow<T>(total / float(pool.count_include_pad ? count_with_pads : count));
     });

@@ -1,0 +1,16 @@
+/* Launches of the kernels that are built on kernels/sums.cuh. */
+#ifndef GX_RUNTIME_CUDA_SUMS_H
+#define GX_RUNTIME_CUDA_SUMS_H
+
+#include "runtime/cuda/grid.h"
+
+/* For a kernel whose threads find their own terms, and add them all into one channel. */
+gx_sum_arguments gx_cuda_single_sum(void);
+
+/* Appends a launch with a block for each part of each tile, and if there are several parts, another
+ * that joins them. There are as many as fill the GPU and fit in the workspace, up to `most_parts`.
+ * `sums` is part of `grid`'s arguments, and both are changed. */
+gx_status gx_cuda_add_sums(gx_kernel *kernel, gx_cuda_grid *grid, gx_sum_arguments *sums,
+                           int64_t most_parts, gx_error **error);
+
+#endif
