@@ -17,8 +17,13 @@ enum {
     ROLE_COUNT
 };
 
-static const int argument_of[ROLE_COUNT] = {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_BIAS,
-                                            DNNL_ARG_DST};
+static const int arguments_by_pass[][ROLE_COUNT] = {
+    [GX_ONEDNN_FORWARD] = {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_BIAS, DNNL_ARG_DST},
+    [GX_ONEDNN_INPUT_GRADIENT] = {DNNL_ARG_DIFF_DST, DNNL_ARG_WEIGHTS, DNNL_ARG_BIAS,
+                                  DNNL_ARG_DIFF_SRC},
+    [GX_ONEDNN_WEIGHT_GRADIENT] = {DNNL_ARG_DIFF_DST, DNNL_ARG_SRC, DNNL_ARG_BIAS,
+                                   DNNL_ARG_DIFF_WEIGHTS},
+};
 
 enum {
     WORKSPACE_ALIGNMENT = 4096
@@ -55,6 +60,7 @@ struct gx_onednn_call {
     gx_backend_device *device;
     const gx_onednn_engine *shared;
     const gx_onednn_desc *packed; /* the layout of weights that are packed once; or NULL */
+    gx_onednn_pass pass;
     operand operands[ROLE_COUNT];
     stage main;
     size_t workspace_bytes;
@@ -101,6 +107,25 @@ static gx_status describe_operand(const gx_onednn_call *call, const gx_onednn_ar
     return GX_OK;
 }
 
+/* oneDNN wants the forward convolution as a hint. `query` has the gradient's own operands. */
+static dnnl_status_t find_gradient(gx_onednn_call *call, gx_onednn_query query,
+                                   const gx_onednn_window *window)
+{
+    bool of_input = call->pass == GX_ONEDNN_INPUT_GRADIENT;
+    gx_onednn_query forward = query;
+    forward.source = of_input ? query.result : query.weights;
+    forward.weights = of_input ? query.weights : query.result;
+    forward.result = query.source;
+    dnnl_primitive_desc_t hint = NULL;
+    dnnl_status_t status = gx_onednn_find_conv(&hint, &forward, window, dnnl_forward_training);
+    if (status == dnnl_success) {
+        status = (of_input ? gx_onednn_find_input_gradient : gx_onednn_find_weight_gradient)(
+            &call->main.description, &forward, window, hint);
+    }
+    dnnl_primitive_desc_destroy(hint);
+    return status;
+}
+
 static gx_status find_main(gx_onednn_call *call, const gx_window *window, gx_error **error)
 {
     const operand *operands = call->operands;
@@ -123,8 +148,12 @@ static gx_status find_main(gx_onednn_call *call, const gx_window *window, gx_err
         theirs.pads_before[axis] = window->pads_before[axis];
         theirs.pads_after[axis] = window->pads_after[axis];
     }
-    return check(gx_onednn_find_conv(&call->main.description, &query, &theirs),
-                 "find a convolution", error);
+    if (call->pass != GX_ONEDNN_FORWARD) {
+        return check(find_gradient(call, query, &theirs), "find a convolution's gradient", error);
+    }
+    return check(
+        gx_onednn_find_conv(&call->main.description, &query, &theirs, dnnl_forward_inference),
+        "find a convolution", error);
 }
 
 static gx_status add_temporary(gx_onednn_call *call, const gx_onednn_desc *desc, temporary *added,
@@ -153,7 +182,7 @@ static gx_status add_reorder_if_needed(gx_onednn_call *call, int role, bool is_f
 {
     operand *ours = &call->operands[role];
     const gx_onednn_desc *theirs = dnnl_primitive_desc_query_md(
-        call->main.description, dnnl_query_exec_arg_md, argument_of[role]);
+        call->main.description, dnnl_query_exec_arg_md, arguments_by_pass[call->pass][role]);
     if (!ours->desc || dnnl_memory_desc_equal(ours->desc, theirs)) {
         return GX_OK;
     }
@@ -215,6 +244,7 @@ gx_status gx_onednn_prepare(gx_backend_device *device, const gx_onednn_problem *
     GX_KEEP(*call, calloc(1, sizeof **call));
     gx_onednn_call *made = *call;
     made->device = device;
+    made->pass = problem->pass;
     made->shared = device->onednn;
 
     const gx_onednn_array *arrays[ROLE_COUNT] = {&problem->source, &problem->weights,
@@ -330,7 +360,7 @@ gx_status gx_onednn_run(gx_onednn_call *call, const void *source, const void *we
                 GX_TRY(reorder(call, &given->reorder, given->memory, used, error));
             }
         }
-        arguments[count++] = (dnnl_exec_arg_t){argument_of[role], used};
+        arguments[count++] = (dnnl_exec_arg_t){arguments_by_pass[call->pass][role], used};
     }
     GX_TRY(run_stage(call, &call->main, arguments, count, error));
     const operand *last = &call->operands[RESULT];

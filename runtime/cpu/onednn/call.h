@@ -20,12 +20,20 @@ typedef struct {
     bool may_reorder;
 } gx_onednn_array;
 
+/* A convolution's gradient has dy for its `source`. The weight's has x for its `weights`. */
+typedef enum {
+    GX_ONEDNN_FORWARD,
+    GX_ONEDNN_INPUT_GRADIENT,
+    GX_ONEDNN_WEIGHT_GRADIENT
+} gx_onednn_pass;
+
 typedef struct {
     gx_onednn_array source;
     gx_onednn_array weights;
     gx_onednn_array bias; /* of rank 0 for none */
     gx_onednn_array result;
     const gx_window *window; /* NULL for a matrix product */
+    gx_onednn_pass pass;
 } gx_onednn_problem;
 
 /* Dense and row-major. */

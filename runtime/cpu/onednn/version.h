@@ -32,6 +32,16 @@ void gx_onednn_desc_free(gx_onednn_desc *desc);
 
 dnnl_status_t gx_onednn_find_matmul(dnnl_primitive_desc_t *found, const gx_onednn_query *query);
 dnnl_status_t gx_onednn_find_conv(dnnl_primitive_desc_t *found, const gx_onednn_query *query,
-                                  const gx_onednn_window *window);
+                                  const gx_onednn_window *window, dnnl_prop_kind_t purpose);
+
+/* The query and the hint are the forward convolution's. */
+dnnl_status_t gx_onednn_find_input_gradient(dnnl_primitive_desc_t *found,
+                                            const gx_onednn_query *query,
+                                            const gx_onednn_window *window,
+                                            const_dnnl_primitive_desc_t hint);
+dnnl_status_t gx_onednn_find_weight_gradient(dnnl_primitive_desc_t *found,
+                                             const gx_onednn_query *query,
+                                             const gx_onednn_window *window,
+                                             const_dnnl_primitive_desc_t hint);
 
 #endif

@@ -25,10 +25,32 @@ dnnl_status_t gx_onednn_find_matmul(dnnl_primitive_desc_t *found, const gx_onedn
 }
 
 dnnl_status_t gx_onednn_find_conv(dnnl_primitive_desc_t *found, const gx_onednn_query *query,
-                                  const gx_onednn_window *window)
+                                  const gx_onednn_window *window, dnnl_prop_kind_t purpose)
 {
     return dnnl_convolution_forward_primitive_desc_create(
-        found, query->engine, dnnl_forward_inference, dnnl_convolution_direct, query->source,
-        query->weights, query->bias, query->result, window->strides, window->gaps,
-        window->pads_before, window->pads_after, query->attributes);
+        found, query->engine, purpose, dnnl_convolution_direct, query->source, query->weights,
+        query->bias, query->result, window->strides, window->gaps, window->pads_before,
+        window->pads_after, query->attributes);
+}
+
+dnnl_status_t gx_onednn_find_input_gradient(dnnl_primitive_desc_t *found,
+                                            const gx_onednn_query *query,
+                                            const gx_onednn_window *window,
+                                            const_dnnl_primitive_desc_t hint)
+{
+    return dnnl_convolution_backward_data_primitive_desc_create(
+        found, query->engine, dnnl_convolution_direct, query->source, query->weights, query->result,
+        window->strides, window->gaps, window->pads_before, window->pads_after, hint,
+        query->attributes);
+}
+
+dnnl_status_t gx_onednn_find_weight_gradient(dnnl_primitive_desc_t *found,
+                                             const gx_onednn_query *query,
+                                             const gx_onednn_window *window,
+                                             const_dnnl_primitive_desc_t hint)
+{
+    return dnnl_convolution_backward_weights_primitive_desc_create(
+        found, query->engine, dnnl_convolution_direct, query->source, query->weights, NULL,
+        query->result, window->strides, window->gaps, window->pads_before, window->pads_after, hint,
+        query->attributes);
 }
