@@ -34,6 +34,8 @@ static const table_row table[] = {
     {"gemm", gx_cpu_plan_gemm, .uses_onednn = true},
     {"linear", gx_cpu_plan_linear, .uses_onednn = true},
     {"conv", gx_cpu_plan_conv, .uses_onednn = true},
+    {"conv_input_gradient", gx_cpu_plan_conv_input_gradient, .uses_onednn = true},
+    {"conv_weight_gradient", gx_cpu_plan_conv_weight_gradient, .uses_onednn = true},
     {"max_pool", gx_cpu_plan_max_pool},
     {"average_pool", gx_cpu_plan_average_pool},
     {"global_average_pool", gx_cpu_plan_global_average_pool},
@@ -119,11 +121,12 @@ static gx_status plan_kernel(gx_kernel *kernel, gx_error **error)
     kernel->work = gx_max(request->input_count ? gx_tensor_elements(&request->inputs[0]) : 0,
                           gx_tensor_elements(&request->output));
     GX_TRY(planner_of(request)(kernel, error));
-    kernel->shared_out =
-        device->thread_count > 1 && kernel->item_count > 1 && kernel->work >= MIN_SHARED_ELEMENTS;
+    kernel->shared_out = device->thread_count > 1 && kernel->work >= MIN_SHARED_ELEMENTS;
     kernel->scratch_bytes = gx_round_up(kernel->scratch_bytes, SCRATCH_ALIGNMENT);
+    kernel->common_bytes = gx_round_up(kernel->common_bytes, SCRATCH_ALIGNMENT);
     int64_t threads = kernel->shared_out ? device->thread_count : 1;
-    return gx_cpu_reserve(device, &device->workspace, kernel->scratch_bytes * threads, error);
+    return gx_cpu_reserve(device, &device->workspace,
+                          kernel->common_bytes + kernel->scratch_bytes * threads, error);
 }
 
 gx_status gx_cpu_prepare(gx_backend_device *device, const gx_kernel_request *request,
@@ -163,13 +166,31 @@ static gx_status bind(gx_kernel *kernel, const void *const *inputs, void *output
     return GX_OK;
 }
 
+typedef struct {
+    const gx_cpu_launch *launch;
+    gx_cpu_task *task;
+} shared_task;
+
+/* The workspace holds the common bytes, and then each thread's scratch. */
 static void run_share(const void *context, int thread, int64_t first, int64_t end)
 {
-    gx_cpu_launch call = *(const gx_cpu_launch *)context;
-    if (call.scratch) {
-        call.scratch = (char *)call.scratch + thread * call.kernel->scratch_bytes;
+    const shared_task *job = context;
+    gx_cpu_launch call = *job->launch;
+    if (call.common) {
+        call.scratch =
+            (char *)call.common + call.kernel->common_bytes + thread * call.kernel->scratch_bytes;
     }
-    call.kernel->task(&call, first, end);
+    job->task(&call, first, end);
+}
+
+static inline void run_phase(const gx_cpu_launch *launch, gx_cpu_phase phase)
+{
+    shared_task job = {launch, phase.task};
+    if (phase.item_count > 1 && launch->kernel->shared_out) {
+        gx_cpu_share_out(launch->kernel->device, run_share, &job, phase.item_count);
+    } else if (phase.task) {
+        run_share(&job, 0, 0, phase.item_count);
+    }
 }
 
 gx_status gx_cpu_launch_kernel(gx_kernel *kernel, gx_stream *stream, const void *const *inputs,
@@ -177,15 +198,13 @@ gx_status gx_cpu_launch_kernel(gx_kernel *kernel, gx_stream *stream, const void 
 {
     (void)stream;
     const void *in_place = output;
-    gx_cpu_launch call = {kernel, inputs, output, kernel->device->workspace.memory};
+    gx_cpu_launch call = {kernel, inputs, output, .common = kernel->device->workspace.memory};
     for (; call.kernel; call.kernel = call.kernel->next, call.inputs = &in_place) {
         const gx_kernel *part = call.kernel;
         GX_TRY(part->prelude ? part->prelude(&call, error) : GX_OK);
-        if (part->shared_out) {
-            gx_cpu_share_out(part->device, run_share, &call, part->item_count);
-        } else if (part->task) {
-            part->task(&call, 0, part->item_count);
-        }
+        run_phase(&call, part->before);
+        run_phase(&call, (gx_cpu_phase){part->task, part->item_count});
+        run_phase(&call, part->after);
     }
     return GX_OK;
 }

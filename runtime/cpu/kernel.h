@@ -14,19 +14,30 @@ typedef struct {
     const void *const *inputs;
     void *output;
     void *scratch; /* a task's own `scratch_bytes`, aligned to 64. It holds garbage */
+    void *common;  /* `common_bytes` that all the launch's tasks share; likewise */
 } gx_cpu_launch;
 
 /* Does the items from `first` up to `end`. Threads do different items at once, and no result
  * depends on which thread does which. */
 typedef void gx_cpu_task(const gx_cpu_launch *launch, int64_t first, int64_t end);
 
-/* A launch runs the prelude, then the task, and then `next` on the output, in place. Any of them
- * may be missing. */
+typedef struct {
+    gx_cpu_task *task;
+    int64_t item_count;
+} gx_cpu_phase;
+
+/* Makes some items of a weight's packed form. `weight` need not be aligned. */
+typedef void gx_cpu_packer(const gx_kernel *kernel, const void *weight, float *packed,
+                           int64_t first, int64_t end);
+
+/* A launch runs the prelude, `before`, the task, `after`, and then `next` on the output, in place.
+ * Each ends on every thread before the next begins, and any may be missing. */
 struct gx_kernel {
     gx_status (*prelude)(const gx_cpu_launch *launch, gx_error **error);
     gx_cpu_task *task;
     gx_kernel *next;
     int64_t item_count;
+    gx_cpu_phase before, after;
     bool shared_out;
 
     gx_backend_device *device;
@@ -34,12 +45,15 @@ struct gx_kernel {
     void *plan; /* what those need; freed with the kernel */
     const gx_kernel_request *request;
 
-    int64_t scratch_bytes;
+    int64_t scratch_bytes, common_bytes;
     int64_t work; /* the task's, in elements moved. It starts as those of input 0 or the output */
 
     /* For a kernel that keeps its weight. */
     gx_status (*load_weight)(gx_kernel *kernel, const void *data, gx_error **error);
     void *weight; /* from gx_cpu_keep; given back with the kernel */
+
+    gx_cpu_packer *pack;
+    int64_t pack_item_count;
 
     gx_onednn_call *onednn;
     gx_kernel_request *next_request;  /* freed with the kernel */
@@ -66,6 +80,15 @@ static inline int64_t gx_cpu_work_of_sums(const gx_kernel *kernel, int64_t depth
            gx_min(1 + depth / products_per_move, plenty);
 }
 
+/* Has input 1 packed into `floats`: once if it is a fixed weight, and else before each task. */
+gx_status gx_cpu_plan_packing(gx_kernel *kernel, gx_cpu_packer *pack, int64_t item_count,
+                              int64_t floats, gx_error **error);
+
+static inline const float *gx_cpu_packed(const gx_cpu_launch *launch)
+{
+    return launch->kernel->weight ? launch->kernel->weight : launch->common;
+}
+
 /* Makes the kernel's prelude a oneDNN call on its first inputs and its output. */
 gx_status gx_cpu_plan_onednn(gx_kernel *kernel, const gx_onednn_problem *problem, gx_error **error);
 
@@ -79,5 +102,6 @@ gx_cpu_planner gx_cpu_plan_reduce, gx_cpu_plan_global_average_pool;
 gx_cpu_planner gx_cpu_plan_softmax, gx_cpu_plan_log_softmax, gx_cpu_plan_layer_normalization;
 gx_cpu_planner gx_cpu_plan_concat, gx_cpu_plan_reshape, gx_cpu_plan_transpose;
 gx_cpu_planner gx_cpu_plan_slice, gx_cpu_plan_pad, gx_cpu_plan_gather, gx_cpu_plan_gather_nd;
+gx_cpu_planner gx_cpu_plan_conv_input_gradient, gx_cpu_plan_conv_weight_gradient;
 
 #endif

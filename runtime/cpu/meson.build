@@ -7,12 +7,14 @@ has_onednn_2 = cc.has_header_symbol('dnnl.h', 'dnnl_matmul_desc_init', dependenc
 # Kernels are optimised in every build type, and only level 3 vectorises their loops.
 kernel_options = ['optimization=3']
 
-loop_sources = files('loops/images.c', 'loops/rows.c', 'loops/table.c', 'loops/terms.c')
+loop_sources = files(
+  'loops/images.c', 'loops/rows.c', 'loops/table.c', 'loops/terms.c',
+)
 loop_headers = files(
   'loops/functions.h', 'loops/vector.h', 'loops/vector_avx2.h', 'loops/vector_avx512.h',
   'loops/vector_baseline.h',
 )
-product_sources = files('loops/products.c')
+product_sources = files('loops/products.c', 'loops/winograd.c')
 loop_variants = {'baseline': [loop_sources, []]}
 if host_machine.cpu_family() == 'x86_64'
   avx2_flags = ['-mavx2', '-mfma', '-mf16c']
@@ -39,11 +41,14 @@ endforeach
 
 cpu_op_sources = op_walk_sources + files(
   'backend.c', 'kept_memory.c', 'threads.c',
-  'kernels/by_onednn.c', 'kernels/by_reference.c', 'kernels/conv.c', 'kernels/conv_depthwise.c',
-  'kernels/conv_unfolded.c', 'kernels/conv_winograd.c', 'kernels/epilogue.c', 'kernels/formula.c',
-  'kernels/formula_program.c', 'kernels/indexing.c', 'kernels/lrn.c', 'kernels/movement.c',
-  'kernels/normalize.c', 'kernels/panels.c', 'kernels/pool.c', 'kernels/product.c',
-  'kernels/product_onednn.c', 'kernels/reduce.c', 'kernels/strided.c', 'kernels/widened.c',
+  'kernels/by_onednn.c', 'kernels/by_reference.c', 'kernels/conv.c',
+  'kernels/conv_depthwise.c', 'kernels/conv_folded.c', 'kernels/conv_unfolded.c',
+  'kernels/conv_weight_gradient.c', 'kernels/conv_winograd.c', 'kernels/epilogue.c',
+  'kernels/formula.c', 'kernels/formula_program.c', 'kernels/indexing.c', 'kernels/layers.c',
+  'kernels/lrn.c', 'kernels/movement.c', 'kernels/normalize.c',
+  'kernels/packing.c', 'kernels/panels.c', 'kernels/pool.c',
+  'kernels/product.c', 'kernels/product_onednn.c', 'kernels/reduce.c',
+  'kernels/strided.c', 'kernels/unfold.c', 'kernels/widened.c',
   'onednn/call.c', has_onednn_2 ? 'onednn/version_2.c' : 'onednn/version_3.c',
 )
 cpu_stamp = custom_target(

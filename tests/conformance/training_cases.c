@@ -93,6 +93,13 @@ static const kernel_case large_rows[] = {
     CONV_GRADIENTS("[3 67 13 15]", "[70 67 1 1]", "[3 70 13 15]", SQUARE(1, 1, 0), 1),
     CONV_GRADIENTS("[2 32 15 14]", "[48 32 3 3]", "[2 48 8 7]", SQUARE(3, 2, 1), 1),
     CONV_GRADIENTS("[2 35 23 21]", "[35 1 3 3]", "[2 35 23 21]", SQUARE(3, 1, 1), 35),
+    CONV_GRADIENTS("[2 34 18 15]", "[38 17 3 3]", "[2 38 16 16]",
+                   {2, {3, 3}, {1, 1}, {1, 1}, {0, 3}, {0, 0}}, 2),
+    CONV_GRADIENTS("[3 18 17 19]", "[10 9 1 1]", "[3 10 17 19]", SQUARE(1, 1, 0), 2),
+    CONV_GRADIENTS("[2 3 47 45]", "[20 3 7 7]", "[2 20 24 23]", SQUARE(7, 2, 3), 1),
+    CONV_GRADIENTS("[1 19 3 3]", "[1043 19 1 1]", "[1 1043 2 2]", SQUARE(1, 2, 0), 1),
+    /* The gradient of a dense layer's weight, whose A lies the wrong way up. */
+    {"gemm", "[401 37] [401 269] -> [37 269]", GEMM(1, 1, true, false)},
     MAX_POOL_GRADIENT("[2 35 23 21]", "[2 35 12 11]", TIED, SQUARE(3, 2, 1)),
     {"average_pool_gradient", "[2 35 12 11] -> [2 35 23 21]", POOL(SQUARE(3, 2, 1))},
     CHANNEL_KERNELS("[3 67 17 19]", "[2 67]", ORDINARY),

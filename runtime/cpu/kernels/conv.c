@@ -1,12 +1,15 @@
-/* Choosing how a convolution runs: in one of conv.h's ways, or by oneDNN. */
+/* Choosing how a convolution or its gradient runs: in one of conv.h's ways, or by oneDNN. */
 #include "runtime/cpu/kernels/conv.h"
+
+#include <math.h>
+#include <string.h>
 
 enum {
     /* Each weight must be used about this often to repay reordering it. */
     MIN_POSITIONS_TO_REORDER = 64
 };
 
-/* For the rest of this file, an item is an element of the output and the plan is its finish. */
+/* For this task and the next, an item is an element of the output and the plan is its finish. */
 static void finish_elements(const gx_cpu_launch *launch, int64_t first, int64_t end)
 {
     gx_cpu_finish_range(launch, launch->kernel->plan, first, end - first);
@@ -101,34 +104,133 @@ static gx_status plan_elsewhere(gx_kernel *kernel, const gx_cpu_finish *finish, 
     return gx_cpu_plan_onednn(kernel, &problem, error);
 }
 
+/* From the forward op's x and y, which have two spatial axes. */
+static gx_conv conv_of(const gx_conv_params *params, const gx_tensor_type *x,
+                       const gx_tensor_type *y)
+{
+    return (gx_conv){
+        .images = y->dims[0],
+        .down = gx_window_axis_of(&params->window, x, y, 0),
+        .across = gx_window_axis_of(&params->window, x, y, 1),
+        .groups = params->groups,
+        .channels = x->dims[1] / params->groups,
+        .filters = y->dims[1] / params->groups,
+        .finish = {-INFINITY, INFINITY},
+    };
+}
+
 gx_status gx_cpu_plan_conv(gx_kernel *kernel, gx_error **error)
 {
     const gx_kernel_request *request = kernel->request;
-    const gx_conv_params *params = request->params;
     gx_cpu_finish finish;
     GX_TRY(gx_cpu_plan_activation(kernel, &finish, error));
-    if (!request->channels_last || !request->fixed_weight ||
-        gx_tensor_elements(&request->inputs[0]) == 0) {
+    if (!request->channels_last || gx_tensor_elements(&request->inputs[0]) == 0) {
         return plan_elsewhere(kernel, &finish, error);
     }
-    gx_conv conv = {
-        .images = request->output.dims[0],
-        .down = gx_window_axis_of(request, &params->window, 0),
-        .across = gx_window_axis_of(request, &params->window, 1),
-        .groups = params->groups,
-        .channels = request->inputs[1].dims[1],
-        .filters = request->output.dims[1] / params->groups,
-        .finish = finish,
-    };
-    kernel->work = gx_cpu_work_of_sums(kernel, gx_tensor_span(&request->inputs[1], 1, 4));
+    gx_conv conv = conv_of(request->params, &request->inputs[0], &request->output);
+    conv.finish = finish;
+    kernel->work = gx_cpu_work_of_sums(kernel, gx_conv_taps(&conv) * conv.channels);
     if (gx_conv_suits_depthwise(&conv)) {
         return gx_conv_plan_depthwise(kernel, &conv, error);
     }
-    if (kernel->device->products && gx_conv_suits_winograd(&conv)) {
+    if (kernel->device->products && gx_conv_suits_winograd(&conv, request->fixed_weight)) {
         return gx_conv_plan_winograd(kernel, &conv, error);
     }
     if (kernel->device->products && gx_conv_suits_unfolding(&conv)) {
         return gx_conv_plan_unfolded(kernel, &conv, error);
     }
     return plan_elsewhere(kernel, &finish, error);
+}
+
+/* Gradients */
+
+/* An item is an element of the output. */
+static void fill_with_zeros(const gx_cpu_launch *launch, int64_t first, int64_t end)
+{
+    memset((float *)launch->output + first, 0, (size_t)(end - first) * sizeof(float));
+}
+
+static bool has_empty_input(const gx_kernel_request *request)
+{
+    return gx_tensor_elements(&request->inputs[0]) == 0 ||
+           gx_tensor_elements(&request->inputs[1]) == 0;
+}
+
+static bool gradient_may_use_tiles(const gx_kernel *kernel)
+{
+    return kernel->device->products && kernel->request->channels_last &&
+           !has_empty_input(kernel->request);
+}
+
+static gx_status plan_gradient_elsewhere(gx_kernel *kernel, gx_onednn_pass pass, gx_error **error)
+{
+    const gx_kernel_request *request = kernel->request;
+    const gx_conv_params *params = request->params;
+    if (has_empty_input(request)) {
+        kernel->task = fill_with_zeros;
+        kernel->item_count = gx_tensor_elements(&request->output);
+        return GX_OK;
+    }
+    bool makes_weights = pass == GX_ONEDNN_WEIGHT_GRADIENT;
+    gx_onednn_problem problem = {
+        .source = array_of(request, &request->inputs[0], true),
+        .weights = array_of(request, &request->inputs[1], true),
+        .result = array_of(request, &request->output, true),
+        .window = &params->window,
+        .pass = pass,
+    };
+    gx_onednn_array *weights = makes_weights ? &problem.result : &problem.weights;
+    *weights = with_groups(*weights, params->groups);
+    return gx_cpu_plan_onednn(kernel, &problem, error);
+}
+
+/* For a stride of 1. The padding may come out negative. */
+static gx_window_axis reversed_axis(gx_window_axis axis)
+{
+    int64_t reach = (axis.kernel - 1) * axis.dilation;
+    return (gx_window_axis){axis.output_size,      axis.input_size, axis.kernel,
+                            axis.stride,           axis.dilation,   reach - axis.pad_before,
+                            reach - axis.pad_after};
+}
+
+static gx_conv reversed(const gx_conv *conv)
+{
+    return (gx_conv){conv->images,
+                     reversed_axis(conv->down),
+                     reversed_axis(conv->across),
+                     conv->groups,
+                     conv->filters,
+                     conv->channels,
+                     conv->finish,
+                     .is_reversed = true};
+}
+
+gx_status gx_cpu_plan_conv_input_gradient(gx_kernel *kernel, gx_error **error)
+{
+    const gx_kernel_request *request = kernel->request;
+    if (gradient_may_use_tiles(kernel)) {
+        gx_conv conv = conv_of(request->params, &request->output, &request->inputs[0]);
+        gx_conv backwards = reversed(&conv);
+        kernel->work = gx_cpu_work_of_sums(kernel, gx_conv_taps(&conv) * conv.filters);
+        if (gx_conv_suits_winograd(&backwards, request->fixed_weight)) {
+            return gx_conv_plan_winograd(kernel, &backwards, error);
+        }
+        if (gx_conv_suits_folding(&conv)) {
+            return gx_conv_plan_folded(kernel, &conv, error);
+        }
+    }
+    return plan_gradient_elsewhere(kernel, GX_ONEDNN_INPUT_GRADIENT, error);
+}
+
+gx_status gx_cpu_plan_conv_weight_gradient(gx_kernel *kernel, gx_error **error)
+{
+    const gx_kernel_request *request = kernel->request;
+    if (gradient_may_use_tiles(kernel)) {
+        gx_conv conv = conv_of(request->params, &request->inputs[1], &request->inputs[0]);
+        kernel->work = gx_cpu_work_of_sums(kernel, gx_conv_pixels(&conv));
+        if (gx_conv_suits_weight_gradient(&conv)) {
+            return gx_conv_plan_weight_gradient(kernel, &conv, error);
+        }
+    }
+    return plan_gradient_elsewhere(kernel, GX_ONEDNN_WEIGHT_GRADIENT, error);
 }

@@ -1,9 +1,9 @@
 /* A convolution in which each channel has one filter of its own. An item is a row of the output.
  *
- * What is kept is the weight as [taps, channels], and then one pixel of zeros for the padding. */
+ * The weight is packed as [taps, channels], and then one pixel of zeros for the padding. */
 #include "runtime/cpu/kernels/conv.h"
 
-#include "runtime/cpu/kept_memory.h"
+#include <string.h>
 
 enum {
     MOST_SOURCES = 512
@@ -12,11 +12,6 @@ enum {
 static int64_t span_of(const gx_window_axis *axis)
 {
     return (GX_CPU_DEPTHWISE_PIXELS - 1) * axis->stride + (axis->kernel - 1) * axis->dilation + 1;
-}
-
-static int64_t count_taps(const gx_conv *conv)
-{
-    return conv->down.kernel * conv->across.kernel;
 }
 
 bool gx_conv_suits_depthwise(const gx_conv *conv)
@@ -29,7 +24,7 @@ static void run_row(const gx_cpu_launch *launch, const gx_conv *conv, int64_t it
 {
     const gx_kernel *kernel = launch->kernel;
     const gx_window_axis *across = &conv->across;
-    const float *zeros = (const float *)kernel->weight + count_taps(conv) * conv->groups;
+    const float *zeros = gx_cpu_packed(launch) + gx_conv_taps(conv) * conv->groups;
     const float *sources[MOST_SOURCES];
     int64_t image = item / conv->down.output_size;
     int64_t top = gx_window_start(&conv->down, item % conv->down.output_size);
@@ -40,7 +35,7 @@ static void run_row(const gx_cpu_launch *launch, const gx_conv *conv, int64_t it
         .kernel = across->kernel,
         .stride = across->stride,
         .dilation = across->dilation,
-        .weights = kernel->weight,
+        .weights = gx_cpu_packed(launch),
         .bias = gx_cpu_bias(launch, 0),
         .channels = conv->groups,
     };
@@ -71,13 +66,16 @@ static void run_depthwise(const gx_cpu_launch *launch, int64_t first, int64_t en
     }
 }
 
-static gx_status load_taps(gx_kernel *kernel, const void *data, gx_error **error)
+/* As one item. */
+static void pack_taps(const gx_kernel *kernel, const void *weight, float *packed, int64_t first,
+                      int64_t end)
 {
-    (void)error;
+    (void)first;
+    (void)end;
     const gx_conv *conv = kernel->plan;
-    kernel->loops->images->transpose(data, count_taps(conv), kernel->weight, conv->groups,
-                                     conv->groups, count_taps(conv));
-    return GX_OK;
+    int64_t taps = gx_conv_taps(conv);
+    kernel->loops->images->transpose(weight, taps, packed, conv->groups, conv->groups, taps);
+    memset(packed + taps * conv->groups, 0, (size_t)conv->groups * sizeof *packed);
 }
 
 gx_status gx_conv_plan_depthwise(gx_kernel *kernel, const gx_conv *conv, gx_error **error)
@@ -87,7 +85,6 @@ gx_status gx_conv_plan_depthwise(gx_kernel *kernel, const gx_conv *conv, gx_erro
     *plan = *conv;
     kernel->task = run_depthwise;
     kernel->item_count = conv->images * conv->down.output_size;
-    kernel->load_weight = load_taps;
-    int64_t floats = (count_taps(conv) + 1) * conv->groups;
-    return gx_cpu_keep(kernel->device, floats * (int64_t)sizeof(float), &kernel->weight, error);
+    return gx_cpu_plan_packing(kernel, pack_taps, 1, (gx_conv_taps(conv) + 1) * conv->groups,
+                               error);
 }

@@ -3,10 +3,7 @@
  * An item is a part of the grid. */
 #include "runtime/cpu/kernels/conv.h"
 
-#include "runtime/cpu/kept_memory.h"
 #include "runtime/cpu/kernels/panels.h"
-
-#include <string.h>
 
 enum {
     /* A band stays in the second cache beside a small weight. A large one comes from memory once
@@ -32,55 +29,6 @@ bool gx_conv_suits_unfolding(const gx_conv *conv)
     return conv->filters >= GX_CPU_PANEL / 4;
 }
 
-/* Gives the end of what it wrote. */
-static float *unfold_window(const gx_cpu_launch *launch, const gx_conv *conv, const float *group,
-                            int64_t image, int64_t top, int64_t left, float *to)
-{
-    const gx_window_axis *down = &conv->down;
-    const gx_window_axis *across = &conv->across;
-    const gx_cpu_row_loops *loops = launch->kernel->loops->rows;
-    int64_t pixel_step = conv->groups * conv->channels;
-    int64_t row_step = across->input_size * pixel_step * down->dilation;
-    int64_t run = across->kernel * conv->channels;
-    const float *corner = gx_conv_pixel(conv, group, image, top, left, NULL);
-    if (corner && conv->groups == 1 && across->dilation == 1 &&
-        top + (down->kernel - 1) * down->dilation < down->input_size &&
-        left + across->kernel <= across->input_size) {
-        loops->copy_runs(corner, row_step, down->kernel, run, to);
-        return to + down->kernel * run;
-    }
-    for (int64_t row = 0; row < down->kernel; row++) {
-        for (int64_t tap = 0; tap < across->kernel; tap++, to += conv->channels) {
-            const float *pixel = gx_conv_pixel(conv, group, image, top + row * down->dilation,
-                                               left + tap * across->dilation, NULL);
-            if (pixel) {
-                memcpy(to, pixel, (size_t)conv->channels * sizeof *to);
-            } else {
-                memset(to, 0, (size_t)conv->channels * sizeof *to);
-            }
-        }
-    }
-    return to;
-}
-
-static void unfold(const gx_cpu_launch *launch, const gx_conv *conv, const float *group,
-                   int64_t first, int64_t count)
-{
-    int64_t column = first % conv->across.output_size;
-    int64_t row = first / conv->across.output_size % conv->down.output_size;
-    int64_t image = first / conv->across.output_size / conv->down.output_size;
-    float *to = launch->scratch;
-    for (int64_t i = 0; i < count; i++) {
-        to = unfold_window(launch, conv, group, image, gx_window_start(&conv->down, row),
-                           gx_window_start(&conv->across, column), to);
-        if (++column == conv->across.output_size) {
-            column = 0;
-            row = row + 1 == conv->down.output_size ? 0 : row + 1;
-            image += row == 0;
-        }
-    }
-}
-
 static void multiply_band(const gx_cpu_launch *launch, int64_t first, int64_t count,
                           gx_range columns)
 {
@@ -94,7 +42,7 @@ static void multiply_band(const gx_cpu_launch *launch, int64_t first, int64_t co
             .rows = count,
             .a = launch->scratch,
             .a_stride = plan->panels.depth,
-            .b = (const float *)kernel->weight + group * plan->panels.floats,
+            .b = gx_cpu_packed(launch) + group * plan->panels.floats,
             .c = (float *)launch->output + at,
             .c_stride = conv->groups * conv->filters,
             .bias = gx_cpu_bias(launch, group * conv->filters),
@@ -103,7 +51,8 @@ static void multiply_band(const gx_cpu_launch *launch, int64_t first, int64_t co
         };
         block.ahead = block.b + plan->panels.floats;
         if (plan->unfolds) {
-            unfold(launch, conv, input, first, count);
+            gx_conv_unfold(kernel->loops, conv, input, (gx_range){first, first + count},
+                           launch->scratch);
         } else {
             block.a_stride = conv->groups * conv->channels;
             block.a = input + first * block.a_stride;
@@ -127,31 +76,20 @@ static void run_unfolded(const gx_cpu_launch *launch, int64_t first, int64_t end
     }
 }
 
-static gx_status load_filters(gx_kernel *kernel, const void *data, gx_error **error)
+static void pack_filters(const gx_kernel *kernel, const void *weight, float *packed, int64_t first,
+                         int64_t end)
 {
-    (void)error;
     const unfolded_plan *plan = kernel->plan;
     const gx_panels *panels = &plan->panels;
-    int64_t group_bytes = panels->depth * panels->columns * (int64_t)sizeof(float);
-    for (int64_t group = 0; group < plan->conv.groups; group++) {
-        gx_panels_pack(panels, kernel->loops, (const char *)data + group * group_bytes,
-                       (gx_matrix_steps){1, panels->depth},
-                       (float *)kernel->weight + group * panels->floats);
-    }
-    return GX_OK;
-}
-
-static bool reads_each_pixel_once(const gx_window_axis *axis)
-{
-    return axis->kernel == 1 && axis->stride == 1 && axis->pad_before == 0 &&
-           axis->output_size == axis->input_size;
+    gx_matrix_stack groups = {weight, {1, panels->depth}, panels->depth * panels->columns, 1};
+    gx_panels_pack(panels, kernel->device, &groups, (gx_range){first, end}, packed);
 }
 
 static int64_t choose_band_rows(const unfolded_plan *plan)
 {
     const gx_conv *conv = &plan->conv;
     if (!plan->unfolds && conv->groups == 1) {
-        return plan->grid.rows;
+        return gx_min(gx_panels_band_rows(&plan->panels), plan->grid.rows);
     }
     int64_t row_floats = plan->unfolds ? plan->panels.depth : conv->groups * conv->channels;
     int64_t rows = gx_max(BAND_FLOATS / row_floats, 1);
@@ -164,18 +102,15 @@ gx_status gx_conv_plan_unfolded(gx_kernel *kernel, const gx_conv *conv, gx_error
     unfolded_plan *plan;
     GX_NEW_PLAN(kernel, plan, 1);
     plan->conv = *conv;
-    plan->unfolds = !reads_each_pixel_once(&conv->down) || !reads_each_pixel_once(&conv->across);
-    plan->panels =
-        gx_panels_for(conv->down.kernel * conv->across.kernel * conv->channels, conv->filters);
-    plan->grid =
-        gx_grid_for(conv->images * conv->down.output_size * conv->across.output_size, conv->filters,
-                    kernel->device->thread_count, plan->unfolds ? UNFOLDED_ROW_COST : ROW_COST);
+    plan->unfolds = !gx_conv_is_pointwise(conv);
+    plan->panels = gx_panels_for(gx_conv_taps(conv) * conv->channels, conv->filters);
+    plan->grid = gx_grid_for(gx_conv_pixels(conv), conv->filters, kernel->device->thread_count,
+                             plan->unfolds ? UNFOLDED_ROW_COST : ROW_COST);
     plan->band_rows = gx_round_up(choose_band_rows(plan), GX_CPU_TILE_ROWS);
     kernel->task = run_unfolded;
     kernel->item_count = gx_grid_parts(&plan->grid);
-    kernel->load_weight = load_filters;
     const int64_t size = sizeof(float);
     kernel->scratch_bytes = plan->unfolds ? plan->band_rows * plan->panels.depth * size : 0;
-    return gx_cpu_keep(kernel->device, conv->groups * plan->panels.floats * size, &kernel->weight,
-                       error);
+    return gx_cpu_plan_packing(kernel, pack_filters, conv->groups * gx_panels_across(&plan->panels),
+                               conv->groups * plan->panels.floats, error);
 }

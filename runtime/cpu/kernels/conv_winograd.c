@@ -3,24 +3,24 @@
  *
  * A band of squares is transformed into 36 points, each point is a matrix product over the
  * channels, and the results are transformed back. An item is a part of the grid of squares by
- * filters. What is kept is the weight as [group, point, panels], and then one pixel of zeros. */
+ * filters. The weight is packed as [group, point, panels], and then one pixel of zeros. */
 #include "runtime/cpu/kernels/conv.h"
 
-#include "runtime/cpu/kept_memory.h"
 #include "runtime/cpu/kernels/panels.h"
 
 #include <string.h>
 
+#define TAPS GX_WINOGRAD_TAPS
 #define POINTS GX_WINOGRAD_POINTS
 #define INPUTS GX_WINOGRAD_INPUTS
 #define OUTPUTS GX_WINOGRAD_OUTPUTS
 
 enum {
-    TAPS = 3,
     /* With fewer channels the transforms cost more than is saved, and with fewer squares the
      * larger weights do. */
     MIN_CHANNELS = 16,
     MIN_SQUARES = 9,
+    MIN_SQUARES_TO_PACK_FOR = 32,
     /* A band's points stay in the second cache if they can. Larger weights need taller bands. */
     BAND_FLOATS = 64 << 10,
     MIN_BAND_SQUARES = 12,
@@ -61,13 +61,12 @@ static bool is_three_wide(const gx_window_axis *axis)
 }
 
 /* Squares that hang over the image's edge must leave it half of the multiplications or fewer. */
-bool gx_conv_suits_winograd(const gx_conv *conv)
+bool gx_conv_suits_winograd(const gx_conv *conv, bool fixed_weight)
 {
-    int64_t pixels = conv->images * conv->down.output_size * conv->across.output_size;
     return is_three_wide(&conv->down) && is_three_wide(&conv->across) &&
            gx_min(conv->channels, conv->filters) >= MIN_CHANNELS &&
-           count_squares(conv) >= MIN_SQUARES &&
-           2 * count_squares(conv) * POINTS <= pixels * TAPS * TAPS;
+           count_squares(conv) >= (fixed_weight ? MIN_SQUARES : MIN_SQUARES_TO_PACK_FOR) &&
+           2 * count_squares(conv) * POINTS <= gx_conv_pixels(conv) * TAPS * TAPS;
 }
 
 static square_place place_of(const gx_conv *conv, int64_t square)
@@ -78,10 +77,15 @@ static square_place place_of(const gx_conv *conv, int64_t square)
                           square % across * OUTPUTS};
 }
 
-static float *weights_of(const gx_kernel *kernel, int64_t group, int64_t point)
+/* Where that point's panels lie in the packed weight. */
+static int64_t point_offset(const winograd_plan *plan, int64_t group, int64_t point)
 {
-    const winograd_plan *plan = kernel->plan;
-    return (float *)kernel->weight + (group * POINTS + point) * plan->panels.floats;
+    return (group * POINTS + point) * (plan->panels.floats + SKEW_FLOATS);
+}
+
+static const float *weights_of(const gx_cpu_launch *launch, int64_t group, int64_t point)
+{
+    return gx_cpu_packed(launch) + point_offset(launch->kernel->plan, group, point);
 }
 
 static void transform_inputs(const gx_cpu_launch *launch, int64_t group, gx_range squares)
@@ -90,7 +94,7 @@ static void transform_inputs(const gx_cpu_launch *launch, int64_t group, gx_rang
     const winograd_plan *plan = kernel->plan;
     const gx_conv *conv = &plan->conv;
     const float *input = (const float *)launch->inputs[0] + group * conv->channels;
-    const float *zeros = weights_of(kernel, conv->groups, 0);
+    const float *zeros = weights_of(launch, conv->groups, 0);
     float *points = launch->scratch;
     for (int64_t square = squares.first; square < squares.end; square++) {
         square_place at = place_of(conv, square);
@@ -103,7 +107,8 @@ static void transform_inputs(const gx_cpu_launch *launch, int64_t group, gx_rang
                     gx_conv_pixel(conv, input, at.image, top + row, left + column, zeros);
             }
         }
-        kernel->device->products->to_points(pixels, conv->channels, points, plan->input_stride);
+        kernel->device->products->winograd->to_points(pixels, conv->channels, points,
+                                                      plan->input_stride);
         points += conv->channels;
     }
 }
@@ -125,10 +130,10 @@ static void multiply_points(const gx_cpu_launch *launch, int64_t group, int64_t 
             .rows = squares,
             .a = (const float *)launch->scratch + point * plan->input_stride,
             .a_stride = plan->conv.channels,
-            .b = weights_of(kernel, group, point),
+            .b = weights_of(launch, group, point),
             .c = products_of(launch) + point * plan->product_stride,
             .c_stride = plan->product_row,
-            .ahead = weights_of(kernel, group, (point + 1) % POINTS) + own_start,
+            .ahead = weights_of(launch, group, (point + 1) % POINTS) + own_start,
         };
         gx_panels_multiply(&plan->panels, kernel->device->products, &block, filters);
     }
@@ -156,7 +161,8 @@ static void transform_products(const gx_cpu_launch *launch, int64_t group, gx_ra
         square.residual = gx_cpu_residual(launch, at);
         square.rows = gx_min(OUTPUTS, conv->down.output_size - place.top);
         square.columns = gx_min(OUTPUTS, conv->across.output_size - place.left);
-        launch->kernel->device->products->from_points(points, plan->product_stride, &square);
+        launch->kernel->device->products->winograd->from_points(points, plan->product_stride,
+                                                                &square);
     }
 }
 
@@ -180,70 +186,49 @@ static void run_winograd(const gx_cpu_launch *launch, int64_t first, int64_t end
     }
 }
 
-/* Three taps of each filter of a panel, `step` floats apart, become six points likewise. */
-static void spread_taps(const float *restrict taps, float *restrict points, int64_t step)
+/* Up to a panel's width of filters, at as many channels. */
+static void pack_square(const gx_kernel *kernel, const char *group, int64_t filter, int64_t channel,
+                        float *points)
 {
-    const float near = GX_WINOGRAD_NEAR;
-    const float far = GX_WINOGRAD_FAR;
-    const float near_scale = 1 / (2 * near * near * (near * near - far * far));
-    const float far_scale = 1 / (2 * far * far * (far * far - near * near));
-    for (int64_t i = 0; i < GX_CPU_PANEL; i++) {
-        float first = taps[i];
-        float middle = taps[step + i];
-        float last = taps[2 * step + i];
-        points[i] = first * (1 / (near * near * far * far));
-        points[step + i] = (first + near * near * last + near * middle) * near_scale;
-        points[2 * step + i] = (first + near * near * last - near * middle) * near_scale;
-        points[3 * step + i] = (first + far * far * last + far * middle) * far_scale;
-        points[4 * step + i] = (first + far * far * last - far * middle) * far_scale;
-        points[5 * step + i] = last;
-    }
-}
-
-/* `filters` is the first filter of the panel, from one channel on. */
-static void load_panel_row(const winograd_plan *plan, const char *filters, int64_t width, float *to)
-{
-    float taps[TAPS][TAPS][GX_CPU_PANEL] = {{{0}}};
-    float half[TAPS][INPUTS][GX_CPU_PANEL];
-    float points[INPUTS][INPUTS][GX_CPU_PANEL];
-    int64_t tap_bytes = plan->conv.channels * (int64_t)sizeof(float);
-    for (int64_t filter = 0; filter < width; filter++) {
-        for (int tap = 0; tap < TAPS * TAPS; tap++) {
-            memcpy(&taps[tap / TAPS][tap % TAPS][filter],
-                   filters + (filter * TAPS * TAPS + tap) * tap_bytes, sizeof(float));
-        }
-    }
-    for (int row = 0; row < TAPS; row++) {
-        spread_taps((const float *)taps[row], (float *)half[row], GX_CPU_PANEL);
-    }
-    for (int64_t column = 0; column < INPUTS; column++) {
-        spread_taps((const float *)half + column * GX_CPU_PANEL,
-                    (float *)points + column * GX_CPU_PANEL, INPUTS * GX_CPU_PANEL);
-    }
-    for (int64_t point = 0; point < POINTS; point++) {
-        memcpy(to + point * plan->panels.floats, points[point / INPUTS][point % INPUTS],
-               sizeof points[0][0]);
-    }
-}
-
-static gx_status load_points(gx_kernel *kernel, const void *data, gx_error **error)
-{
-    (void)error;
     const winograd_plan *plan = kernel->plan;
     const gx_conv *conv = &plan->conv;
-    for (int64_t group = 0; group < conv->groups; group++) {
-        for (int64_t filter = 0; filter < conv->filters; filter += GX_CPU_PANEL) {
-            int64_t start = (group * conv->filters + filter) * TAPS * TAPS * conv->channels;
-            for (int64_t channel = 0; channel < conv->channels; channel++) {
-                load_panel_row(plan,
-                               (const char *)data + (start + channel) * (int64_t)sizeof(float),
-                               gx_min(GX_CPU_PANEL, conv->filters - filter),
-                               weights_of(kernel, group, 0) +
-                                   gx_panels_offset(&plan->panels, channel, filter));
-            }
+    int64_t depth = gx_min(GX_CPU_PANEL, conv->channels - channel);
+    int64_t tap_step = conv->is_reversed ? conv->filters : conv->channels;
+    gx_matrix_steps steps = conv->is_reversed ? (gx_matrix_steps){TAPS * TAPS * tap_step, 1}
+                                              : (gx_matrix_steps){1, TAPS * TAPS * tap_step};
+    _Alignas(64) float taps[TAPS * TAPS * GX_CPU_PANEL * GX_CPU_PANEL];
+    for (int64_t tap = 0; tap < TAPS * TAPS; tap++) {
+        int64_t at = channel * steps.row + filter * steps.column +
+                     (conv->is_reversed ? TAPS * TAPS - 1 - tap : tap) * tap_step;
+        gx_panels_pack_layer(kernel->device, group + at * (int64_t)sizeof(float), steps, depth,
+                             gx_min(GX_CPU_PANEL, conv->filters - filter),
+                             taps + tap * depth * GX_CPU_PANEL);
+    }
+    kernel->device->products->winograd->weights_to_points(
+        taps, depth, points + gx_panels_offset(&plan->panels, channel, filter),
+        point_offset(plan, 0, 1));
+}
+
+/* An item is a panel of filters. */
+static void pack_points(const gx_kernel *kernel, const void *weight, float *packed, int64_t first,
+                        int64_t end)
+{
+    const winograd_plan *plan = kernel->plan;
+    const gx_conv *conv = &plan->conv;
+    int64_t across = gx_panels_across(&plan->panels);
+    int64_t group_bytes = conv->filters * TAPS * TAPS * conv->channels * (int64_t)sizeof(float);
+    for (int64_t item = first; item < end; item++) {
+        int64_t group = item / across;
+        for (int64_t channel = 0; channel < conv->channels; channel += GX_CPU_PANEL) {
+            pack_square(kernel, (const char *)weight + group * group_bytes,
+                        item % across * GX_CPU_PANEL, channel,
+                        packed + point_offset(plan, group, 0));
         }
     }
-    return GX_OK;
+    if (first == 0) {
+        memset(packed + point_offset(plan, conv->groups, 0), 0,
+               (size_t)conv->channels * sizeof *packed);
+    }
 }
 
 static int64_t choose_band_squares(const winograd_plan *plan)
@@ -270,9 +255,8 @@ gx_status gx_conv_plan_winograd(gx_kernel *kernel, const gx_conv *conv, gx_error
         gx_round_up(plan->band_squares * plan->product_row, 2 * (int64_t)SKEW_FLOATS) + SKEW_FLOATS;
     kernel->task = run_winograd;
     kernel->item_count = gx_grid_parts(&plan->grid);
-    kernel->load_weight = load_points;
     const int64_t size = sizeof(float);
     kernel->scratch_bytes = POINTS * (plan->input_stride + plan->product_stride) * size;
-    int64_t floats = conv->groups * POINTS * plan->panels.floats + conv->channels;
-    return gx_cpu_keep(kernel->device, floats * size, &kernel->weight, error);
+    return gx_cpu_plan_packing(kernel, pack_points, conv->groups * gx_panels_across(&plan->panels),
+                               point_offset(plan, conv->groups, 0) + conv->channels, error);
 }

@@ -9,6 +9,8 @@
 #include <string.h>
 
 enum {
+    BAND_FLOATS = 96 << 10,
+    MIN_BAND_ROWS = 200,
     MOST_LAYER_DEPTH = 768,
     CHUNK_FLOATS = 32 << 10,
     /* Fetching a column of B from memory costs as much as this many rows of products. */
@@ -32,38 +34,53 @@ int64_t gx_panels_offset(const gx_panels *panels, int64_t step, int64_t column)
            (step - top) * GX_CPU_PANEL;
 }
 
-static void pack_panel(const gx_cpu_loops *loops, const char *from, gx_matrix_steps steps,
-                       int64_t depth, int64_t width, float *to)
+void gx_panels_pack_layer(const gx_backend_device *device, const void *matrix,
+                          gx_matrix_steps steps, int64_t depth, int64_t columns, float *packed)
 {
     const int64_t size = sizeof(float);
-    if (width < GX_CPU_PANEL) {
-        memset(to, 0, (size_t)(depth * GX_CPU_PANEL * size));
-    }
-    if (steps.column != 1) {
-        loops->images->transpose(from, steps.column, to, GX_CPU_PANEL, width, depth);
+    if (steps.column == 1) {
+        device->products->pack_rows(matrix, steps.row, depth, columns, packed);
         return;
     }
-    for (int64_t step = 0; step < depth; step++, to += GX_CPU_PANEL) {
-        if (width == GX_CPU_PANEL) {
-            memcpy(to, from + step * steps.row * size, GX_CPU_PANEL * sizeof(float));
-        } else {
-            memcpy(to, from + step * steps.row * size, (size_t)(width * size));
+    for (int64_t column = 0; column < columns; column += GX_CPU_PANEL) {
+        int64_t width = gx_min(GX_CPU_PANEL, columns - column);
+        float *panel = packed + column * depth;
+        if (width < GX_CPU_PANEL) {
+            memset(panel, 0, (size_t)(depth * GX_CPU_PANEL * size));
         }
+        device->loops->images->transpose((const char *)matrix + column * steps.column * size,
+                                         steps.column, panel, GX_CPU_PANEL, width, depth);
     }
 }
 
-void gx_panels_pack(const gx_panels *panels, const gx_cpu_loops *loops, const void *matrix,
-                    gx_matrix_steps steps, float *packed)
+static void pack_columns(const gx_panels *panels, const gx_backend_device *device,
+                         const char *matrix, gx_matrix_steps steps, gx_range columns, float *packed)
 {
     for (int64_t top = 0; top < panels->depth; top += panels->layer_depth) {
-        int64_t depth = gx_min(panels->layer_depth, panels->depth - top);
-        for (int64_t column = 0; column < panels->columns; column += GX_CPU_PANEL) {
-            int64_t at = top * steps.row + column * steps.column;
-            pack_panel(loops, (const char *)matrix + at * (int64_t)sizeof(float), steps, depth,
-                       gx_min(GX_CPU_PANEL, panels->columns - column), packed);
-            packed += depth * GX_CPU_PANEL;
-        }
+        int64_t at = top * steps.row + columns.first * steps.column;
+        gx_panels_pack_layer(device, matrix + at * (int64_t)sizeof(float), steps,
+                             gx_min(panels->layer_depth, panels->depth - top),
+                             columns.end - columns.first,
+                             packed + gx_panels_offset(panels, top, columns.first));
     }
+}
+
+void gx_panels_pack(const gx_panels *panels, const gx_backend_device *device,
+                    const gx_matrix_stack *stack, gx_range items, float *packed)
+{
+    int64_t count = gx_panels_across(panels);
+    for (int64_t i = items.first / count; i * count < items.end; i++) {
+        gx_range columns = {gx_max(items.first - i * count, 0) * GX_CPU_PANEL,
+                            gx_min((items.end - i * count) * GX_CPU_PANEL, panels->columns)};
+        int64_t at = i / stack->run * stack->run_step + i % stack->run * stack->matrix_step;
+        pack_columns(panels, device, (const char *)stack->first + at * (int64_t)sizeof(float),
+                     stack->steps, columns, packed + i * panels->floats);
+    }
+}
+
+int64_t gx_panels_band_rows(const gx_panels *panels)
+{
+    return gx_round_up(gx_max(BAND_FLOATS / panels->layer_depth, MIN_BAND_ROWS), GX_CPU_TILE_ROWS);
 }
 
 void gx_panels_multiply(const gx_panels *panels, const gx_cpu_product_loops *loops,

@@ -2,8 +2,9 @@
 #ifndef GX_RUNTIME_CPU_KERNELS_PANELS_H
 #define GX_RUNTIME_CPU_KERNELS_PANELS_H
 
+#include "base/numbers.h"
+#include "runtime/cpu/device.h"
 #include "runtime/cpu/kernels/range.h"
-#include "runtime/cpu/loops/products.h"
 
 /* Elements from one row to the next, and from one column to the next. */
 typedef struct {
@@ -26,9 +27,31 @@ gx_panels gx_panels_for(int64_t depth, int64_t columns);
 /* Where row `step` of the panel that starts at `column` lies. */
 int64_t gx_panels_offset(const gx_panels *panels, int64_t step, int64_t column);
 
-/* One of the steps is 1. `matrix` need not be aligned. */
-void gx_panels_pack(const gx_panels *panels, const gx_cpu_loops *loops, const void *matrix,
-                    gx_matrix_steps steps, float *packed);
+static inline int64_t gx_panels_across(const gx_panels *panels)
+{
+    return gx_divide_up(panels->columns, GX_CPU_PANEL);
+}
+
+/* Makes panels of the matrix's whole depth. One of the steps is 1, and `matrix` need not be
+ * aligned. It needs the device's `products`. */
+void gx_panels_pack_layer(const gx_backend_device *device, const void *matrix,
+                          gx_matrix_steps steps, int64_t depth, int64_t columns, float *packed);
+
+/* Matrices of one size, which lie in runs. Steps count floats. */
+typedef struct {
+    const void *first;
+    gx_matrix_steps steps;
+    int64_t run_step;
+    int64_t run, matrix_step; /* how many a run has, and how far apart */
+} gx_matrix_stack;
+
+/* Packs the matrices one after another. Each has gx_panels_across items. */
+void gx_panels_pack(const gx_panels *panels, const gx_backend_device *device,
+                    const gx_matrix_stack *stack, gx_range items, float *packed);
+
+/* How many rows of A to multiply at a time, so that they are still in the cache for B's later
+ * chunks, and their results for its later layers. */
+int64_t gx_panels_band_rows(const gx_panels *panels);
 
 /* Makes those columns of `whole`, whose `b` is the packed matrix and whose depth and columns are
  * not read. They start at a panel. `ahead` is what will be multiplied by next. */

@@ -154,7 +154,8 @@ static gx_status plan_pool(gx_kernel *kernel, gx_cpu_task *task, int64_t divisor
     GX_KEEP(kernel->plan, malloc(sizeof(pool_plan) + (size_t)divisor_count * sizeof(float)));
     pool_plan *plan = kernel->plan;
     for (int axis = 0; axis < AXES; axis++) {
-        plan->axes[axis] = gx_window_axis_of(request, window, axis - (AXES - window->rank));
+        plan->axes[axis] = gx_window_axis_of(window, &request->inputs[0], &request->output,
+                                             axis - (AXES - window->rank));
     }
     kernel->task = task;
     kernel->item_count =
@@ -166,15 +167,6 @@ gx_status gx_cpu_plan_max_pool(gx_kernel *kernel, gx_error **error)
 {
     (void)error;
     return plan_pool(kernel, kernel->request->channels_last ? run_max_rows : run_max_pool, 0);
-}
-
-static int64_t counted_taps(const gx_window_axis *axis, int64_t output, bool count_padding)
-{
-    int64_t low = count_padding ? -axis->pad_before : 0;
-    int64_t high = axis->input_size + (count_padding ? axis->pad_after : 0);
-    gx_range taps = gx_points_within(output * axis->stride - axis->pad_before, axis->dilation,
-                                     axis->kernel, low, high);
-    return taps.end - taps.first;
 }
 
 static bool window_is_whole_plane(const gx_kernel_request *request, const gx_window *window)
@@ -204,8 +196,8 @@ gx_status gx_cpu_plan_average_pool(gx_kernel *kernel, gx_error **error)
         plan->divisors[i] = 1;
         for (int axis = AXES - 1; axis >= 0; axis--) {
             const gx_window_axis *along = &plan->axes[axis];
-            plan->divisors[i] *=
-                (float)counted_taps(along, rest % along->output_size, params->count_include_pad);
+            plan->divisors[i] *= (float)gx_window_counted_taps(along, rest % along->output_size,
+                                                               params->count_include_pad);
             rest /= along->output_size;
         }
     }

@@ -1,10 +1,10 @@
-/* matmul, gemm and linear. A tiny product is one plain loop. One whose B is a fixed weight, or
- * small enough to pack at every launch, runs on our tiles. The rest are oneDNN's. */
+/* matmul, gemm and linear. A tiny product is one plain loop, and one with very few rows or columns
+ * is oneDNN's. The rest run on our tiles. */
 #include "runtime/cpu/kernels/product.h"
 
 #include "base/numbers.h"
-#include "runtime/cpu/kept_memory.h"
 #include "runtime/cpu/kernels/epilogue.h"
+#include "runtime/cpu/kernels/layers.h"
 #include "runtime/op_walks.h"
 
 #include <string.h>
@@ -12,7 +12,6 @@
 enum {
     /* A plain loop finishes this many multiplications before any other way has begun. */
     MOST_PLAIN_PRODUCTS = 2048,
-    MOST_FLOATS_TO_PACK = 1 << 18,
     MIN_ROWS_TO_PACK = 4,
     /* As gx_grid_for counts it. */
     ROW_COST = 8
@@ -21,7 +20,8 @@ enum {
 typedef struct {
     gx_cpu_product product;
     gx_cpu_finish finish;
-    gx_panels panels;
+    gx_panels panels; /* if B is kept */
+    gx_layers layers; /* if not */
     gx_grid grid;
 } product_plan;
 
@@ -112,20 +112,37 @@ static void run_plain(const gx_cpu_launch *launch, int64_t first, int64_t end)
     finish_rows(launch, first * p->m, end * p->m);
 }
 
-static void multiply_part(const gx_cpu_launch *launch, int64_t item, int64_t a_matrix,
-                          const float *packed)
+/* `block` is some whole rows of the output, and lacks its B. */
+static void multiply_by_plain(const gx_cpu_launch *launch, gx_cpu_block block, int64_t b_matrix,
+                              gx_range columns)
 {
     const product_plan *plan = launch->kernel->plan;
     const gx_cpu_product *p = &plan->product;
+    block.depth = p->k;
+    block.columns = columns.end - columns.first;
+    block.b =
+        (const float *)launch->inputs[1] + b_matrix * p->k * p->n + columns.first * p->b.column;
+    block.c += columns.first;
+    block.bias = block.bias ? block.bias + columns.first : NULL;
+    block.residual = block.residual ? block.residual + columns.first : NULL;
+    gx_layers_multiply(&plan->layers, launch->kernel->device, &block, launch->scratch);
+}
+
+static void multiply_part(const gx_cpu_launch *launch, int64_t item)
+{
+    const gx_kernel *kernel = launch->kernel;
+    const product_plan *plan = kernel->plan;
+    const gx_cpu_product *p = &plan->product;
     int64_t parts = gx_grid_parts(&plan->grid);
+    gx_walk_position matrix = gx_walk_seek(&p->batch, item / parts);
     gx_range rows = gx_grid_rows(&plan->grid, item % parts);
     gx_range columns = gx_grid_columns(&plan->grid, item % parts);
     int64_t row = item / parts * p->m + rows.first;
     gx_cpu_block block = {
         .rows = rows.end - rows.first,
-        .a = (const float *)launch->inputs[0] + (a_matrix * p->m + rows.first) * p->k,
-        .a_stride = p->k,
-        .b = packed,
+        .a = (const float *)launch->inputs[0] + matrix.offsets[0] * p->m * p->k +
+             rows.first * p->a.row,
+        .a_stride = p->a.row,
         .c = (float *)launch->output + row * p->n,
         .c_stride = p->n,
     };
@@ -134,7 +151,12 @@ static void multiply_part(const gx_cpu_launch *launch, int64_t item, int64_t a_m
         block.residual = gx_cpu_residual(launch, row * p->n);
         block.finish = &plan->finish;
     }
-    gx_panels_multiply(&plan->panels, launch->kernel->device->products, &block, columns);
+    if (kernel->weight) {
+        block.b = gx_cpu_packed(launch) + matrix.offsets[1] * plan->panels.floats;
+        gx_panels_multiply(&plan->panels, kernel->device->products, &block, columns);
+    } else {
+        multiply_by_plain(launch, block, matrix.offsets[1], columns);
+    }
     if (!has_only_bias(p)) {
         scale_and_finish(launch, (gx_range){row, row + block.rows}, columns);
     }
@@ -143,40 +165,23 @@ static void multiply_part(const gx_cpu_launch *launch, int64_t item, int64_t a_m
 /* An item is one part of one matrix of the output. */
 static void run_tiles(const gx_cpu_launch *launch, int64_t first, int64_t end)
 {
-    const gx_kernel *kernel = launch->kernel;
-    const product_plan *plan = kernel->plan;
-    const gx_cpu_product *p = &plan->product;
-    int64_t in_scratch = -1;
     for (int64_t item = first; item < end; item++) {
-        gx_walk_position matrix = gx_walk_seek(&p->batch, item / gx_grid_parts(&plan->grid));
-        int64_t b_matrix = matrix.offsets[1];
-        if (!kernel->weight && in_scratch != b_matrix) {
-            const float *b = (const float *)launch->inputs[1] + b_matrix * p->k * p->n;
-            gx_panels_pack(&plan->panels, kernel->loops, b, p->b, launch->scratch);
-            in_scratch = b_matrix;
-        }
-        multiply_part(launch, item, matrix.offsets[0],
-                      kernel->weight ? (float *)kernel->weight + b_matrix * plan->panels.floats
-                                     : launch->scratch);
+        multiply_part(launch, item);
     }
 }
 
-static int64_t count_weight_matrices(const gx_kernel *kernel, const gx_cpu_product *p)
+static void pack_matrices(const gx_kernel *kernel, const void *weight, float *packed, int64_t first,
+                          int64_t end)
 {
-    return gx_tensor_elements(&kernel->request->inputs[1]) / (p->k * p->n);
-}
-
-static gx_status load_panels(gx_kernel *kernel, const void *data, gx_error **error)
-{
-    (void)error;
     const product_plan *plan = kernel->plan;
     const gx_cpu_product *p = &plan->product;
-    for (int64_t i = 0; i < count_weight_matrices(kernel, p); i++) {
-        const char *matrix = (const char *)data + i * p->k * p->n * (int64_t)sizeof(float);
-        gx_panels_pack(&plan->panels, kernel->loops, matrix, p->b,
-                       (float *)kernel->weight + i * plan->panels.floats);
-    }
-    return GX_OK;
+    gx_matrix_stack stack = {weight, p->b, p->k * p->n, 1};
+    gx_panels_pack(&plan->panels, kernel->device, &stack, (gx_range){first, end}, packed);
+}
+
+static bool keeps_b(const gx_kernel *kernel, const gx_cpu_product *p)
+{
+    return kernel->request->fixed_weight && p->a.column == 1;
 }
 
 static gx_status plan_tiles(gx_kernel *kernel, product_plan *plan, gx_error **error)
@@ -186,29 +191,25 @@ static gx_status plan_tiles(gx_kernel *kernel, product_plan *plan, gx_error **er
     int64_t threads = kernel->device->thread_count;
     /* Whole matrices go round, where they leave no thread much more to do than another. */
     bool go_round = matrices % threads == 0 || matrices >= 8 * threads;
-    plan->panels = gx_panels_for(p->k, p->n);
     plan->grid = gx_grid_for(p->m, p->n, go_round ? 1 : threads, ROW_COST);
     kernel->task = run_tiles;
     kernel->item_count = matrices * gx_grid_parts(&plan->grid);
-    int64_t bytes = plan->panels.floats * (int64_t)sizeof(float);
-    if (!kernel->request->fixed_weight) {
-        kernel->scratch_bytes = bytes;
+    if (!keeps_b(kernel, p)) {
+        plan->layers = gx_layers_for_grid(&plan->grid, p->k, p->a, p->b);
+        kernel->scratch_bytes = plan->layers.scratch_floats * (int64_t)sizeof(float);
         return GX_OK;
     }
-    kernel->load_weight = load_panels;
-    return gx_cpu_keep(kernel->device, bytes * count_weight_matrices(kernel, p), &kernel->weight,
-                       error);
+    plan->panels = gx_panels_for(p->k, p->n);
+    int64_t count = gx_tensor_elements(&kernel->request->inputs[1]) / (p->k * p->n);
+    return gx_cpu_plan_packing(kernel, pack_matrices, count * gx_panels_across(&plan->panels),
+                               count * plan->panels.floats, error);
 }
 
 /* A B that is much narrower than a panel would be mostly padding. */
 static bool suits_tiles(const gx_kernel *kernel, const gx_cpu_product *p)
 {
-    if (!kernel->device->products || p->a.column != 1 || p->a.row != p->k ||
-        p->n < GX_CPU_PANEL / 4) {
-        return false;
-    }
-    return kernel->request->fixed_weight ||
-           (p->m >= MIN_ROWS_TO_PACK && p->k * p->n <= MOST_FLOATS_TO_PACK);
+    return kernel->device->products && p->n >= GX_CPU_PANEL / 4 &&
+           (keeps_b(kernel, p) || p->m >= MIN_ROWS_TO_PACK);
 }
 
 static gx_status plan_product(gx_kernel *kernel, const gx_cpu_product *p, gx_error **error)

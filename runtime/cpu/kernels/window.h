@@ -4,7 +4,6 @@
 
 #include "base/numbers.h"
 #include "ops/params.h"
-#include "ops/request.h"
 #include "runtime/cpu/kernels/range.h"
 
 typedef struct {
@@ -13,16 +12,16 @@ typedef struct {
     int64_t pad_before, pad_after;
 } gx_window_axis;
 
-/* A negative `axis` gives one of size 1. */
-static inline gx_window_axis gx_window_axis_of(const gx_kernel_request *request,
-                                               const gx_window *window, int axis)
+/* Of a window that slides over x and gives y. A negative `axis` gives one of size 1. */
+static inline gx_window_axis gx_window_axis_of(const gx_window *window, const gx_tensor_type *x,
+                                               const gx_tensor_type *y, int axis)
 {
     if (axis < 0) {
         return (gx_window_axis){1, 1, 1, 1, 1, 0, 0};
     }
     return (gx_window_axis){
-        .input_size = request->inputs[0].dims[2 + axis],
-        .output_size = request->output.dims[2 + axis],
+        .input_size = x->dims[2 + axis],
+        .output_size = y->dims[2 + axis],
         .kernel = window->kernel[axis],
         .stride = window->strides[axis],
         .dilation = window->dilations[axis],
@@ -57,6 +56,17 @@ static inline gx_range gx_window_taps(const gx_window_axis *axis, int64_t output
 {
     return gx_points_within(gx_window_start(axis, output), axis->dilation, axis->kernel, 0,
                             axis->input_size);
+}
+
+/* How many of one output's taps an average is divided by. */
+static inline int64_t gx_window_counted_taps(const gx_window_axis *axis, int64_t output,
+                                             bool count_padding)
+{
+    int64_t low = count_padding ? -axis->pad_before : 0;
+    int64_t high = axis->input_size + (count_padding ? axis->pad_after : 0);
+    gx_range taps =
+        gx_points_within(gx_window_start(axis, output), axis->dilation, axis->kernel, low, high);
+    return taps.end - taps.first;
 }
 
 #endif

@@ -1,4 +1,5 @@
 /* Loops over images: pooling, depthwise convolution, and changing the layout. */
+#include "base/numbers.h"
 #include "runtime/cpu/loops/loops.h"
 #include "runtime/cpu/loops/vector.h"
 
@@ -207,6 +208,49 @@ INLINED void transpose_square(const char *from, int64_t from_bytes, char *to, in
     }
 }
 
+/* Each round swaps the two off-diagonal quarters of every block of twice `distance` a side. */
+INLINED void transpose_vectors(const char *from, int64_t from_bytes, char *to, int64_t to_bytes)
+{
+    vec x[LANES];
+    UNROLLED
+    for (int row = 0; row < LANES; row++) {
+        memcpy(&x[row], from + row * from_bytes, sizeof(vec));
+    }
+    UNROLLED
+    for (int round = 0; 1 << round < LANES; round++) {
+        int distance = 1 << round;
+        vec_mask is_left = (lane_numbers() & distance) == 0;
+        UNROLLED
+        for (int row = 0; row < LANES; row++) {
+            if (!(row & distance)) {
+                vec upper = x[row];
+                vec lower = x[row + distance];
+                x[row] = choose(is_left, upper, exchange(lower, distance));
+                x[row + distance] = choose(is_left, exchange(upper, distance), lower);
+            }
+        }
+    }
+    UNROLLED
+    for (int column = 0; column < LANES; column++) {
+        memcpy(to + column * to_bytes, &x[column], sizeof(vec));
+    }
+}
+
+/* The input is read in its own order, since it is the more likely to be far away. */
+static void transpose_large(const char *x, int64_t from_stride, char *y, int64_t to_stride,
+                            int64_t rows, int64_t columns)
+{
+    const int64_t size = sizeof(uint32_t);
+    for (int64_t next_row = 0; next_row < rows; next_row += LANES) {
+        int64_t row = gx_min(next_row, rows - LANES);
+        for (int64_t next = 0; next < columns; next += LANES) {
+            int64_t column = gx_min(next, columns - LANES);
+            transpose_vectors(x + (row * from_stride + column) * size, from_stride * size,
+                              y + (column * to_stride + row) * size, to_stride * size);
+        }
+    }
+}
+
 /* A last square that would be short overlaps the one before it. Three rows that lie densely in the
  * output are an image's colours, where the next pixel overwrites what a square writes too much. */
 static void transpose(const void *from, int64_t from_stride, void *to, int64_t to_stride,
@@ -216,6 +260,10 @@ static void transpose(const void *from, int64_t from_stride, void *to, int64_t t
     const char *x = from;
     char *y = to;
     int64_t done = 0;
+    if (LANES > 4 && rows >= LANES && columns >= LANES) {
+        transpose_large(x, from_stride, y, to_stride, rows, columns);
+        return;
+    }
     if (rows >= 4 && columns >= 4) {
         for (; done < columns; done += 4) {
             int64_t column = done < columns - 4 ? done : columns - 4;

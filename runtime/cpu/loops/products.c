@@ -1,4 +1,4 @@
-/* Matrix products in tiles of registers, and Winograd's transforms. */
+/* Matrix products in tiles of registers. */
 #include "runtime/cpu/loops/products.h"
 
 #include "base/numbers.h"
@@ -14,6 +14,7 @@ enum {
     FETCHES = MOST_VECTORS,
     /* A lone row takes this many panels at once, to have enough sums and streams under way. */
     LONE_ROW_PANELS = 4,
+    PACKED_ROWS = 8,
     LINE_BYTES = 64
 };
 
@@ -251,123 +252,29 @@ static void multiply(const gx_cpu_block *block)
     }
 }
 
-#define NEAR GX_WINOGRAD_NEAR
-#define FAR GX_WINOGRAD_FAR
-
-enum {
-    IN = GX_WINOGRAD_INPUTS,
-    OUT = GX_WINOGRAD_OUTPUTS
-};
-
-/* Along one axis. The points are in the order 0, NEAR, -NEAR, FAR, -FAR, infinity. */
-INLINED void spread(const vec x[IN], vec points[IN])
+/* A few rows go together, so that each panel is written in runs of several cache lines. */
+static void pack_rows(const void *rows, int64_t stride, int64_t depth, int64_t columns,
+                      float *panels)
 {
-    const float product = NEAR * NEAR * FAR * FAR;
-    const float sum = NEAR * NEAR + FAR * FAR;
-    vec near_even = x[4] - FAR * FAR * x[2];
-    vec near_odd = x[3] - FAR * FAR * x[1];
-    vec far_even = x[4] - NEAR * NEAR * x[2];
-    vec far_odd = x[3] - NEAR * NEAR * x[1];
-    points[0] = x[4] - sum * x[2] + product * x[0];
-    points[1] = near_even + NEAR * near_odd;
-    points[2] = near_even - NEAR * near_odd;
-    points[3] = far_even + FAR * far_odd;
-    points[4] = far_even - FAR * far_odd;
-    points[5] = x[5] - sum * x[3] + product * x[1];
-}
-
-INLINED void collect(const vec points[IN], vec y[OUT])
-{
-    vec near_even = points[1] + points[2];
-    vec near_odd = points[1] - points[2];
-    vec far_even = points[3] + points[4];
-    vec far_odd = points[3] - points[4];
-    y[0] = points[0] + near_even + far_even;
-    y[1] = NEAR * near_odd + FAR * far_odd;
-    y[2] = NEAR * NEAR * near_even + FAR * FAR * far_even;
-    y[3] = points[5] + NEAR * NEAR * NEAR * near_odd + FAR * FAR * FAR * far_odd;
-}
-
-/* A last vector that would be short overlaps the one before it. */
-static void to_points(const float *const pixels[GX_WINOGRAD_POINTS], int64_t channels,
-                      float *points, int64_t stride)
-{
-    for (int64_t next = 0; next < channels; next += LANES) {
-        int64_t channel = gx_min(next, channels - LANES);
-        vec half[IN][IN];
-        vec line[IN];
-        vec result[IN];
-        for (int row = 0; row < IN; row++) {
-            UNROLLED
-            for (int i = 0; i < IN; i++) {
-                line[i] = load(pixels[row * IN + i] + channel);
-            }
-            spread(line, half[row]);
-        }
-        for (int column = 0; column < IN; column++) {
-            UNROLLED
-            for (int i = 0; i < IN; i++) {
-                line[i] = half[i][column];
-            }
-            spread(line, result);
-            UNROLLED
-            for (int i = 0; i < IN; i++) {
-                store(points + (i * IN + column) * stride + channel, result[i]);
+    const int64_t size = sizeof(float);
+    for (int64_t top = 0; top < depth; top += PACKED_ROWS) {
+        int64_t count = gx_min(PACKED_ROWS, depth - top);
+        for (int64_t column = 0; column < columns; column += GX_CPU_PANEL) {
+            const char *from = (const char *)rows + (top * stride + column) * size;
+            float *to = panels + column * depth + top * GX_CPU_PANEL;
+            for (int64_t i = 0; i < count; i++, to += GX_CPU_PANEL) {
+                const char *row = from + i * stride * size;
+                fetch_far((uintptr_t)row + (uintptr_t)(PACKED_ROWS * stride * size));
+                if (columns - column >= GX_CPU_PANEL) {
+                    memcpy(to, row, GX_CPU_PANEL * sizeof(float));
+                } else {
+                    memset(to, 0, GX_CPU_PANEL * sizeof(float));
+                    memcpy(to, row, (size_t)((columns - column) * size));
+                }
             }
         }
     }
 }
 
-INLINED void square_from_points(const float *points, int64_t stride, const gx_cpu_square *square,
-                                int64_t channel, int64_t count)
-{
-    vec half[IN][OUT];
-    vec line[IN];
-    vec result[OUT];
-    for (int column = 0; column < IN; column++) {
-        UNROLLED
-        for (int i = 0; i < IN; i++) {
-            line[i] = load(points + (i * IN + column) * stride + channel);
-        }
-        collect(line, half[column]);
-    }
-    vec bias = square->bias ? load_up_to(square->bias + channel, count) : splat(0);
-    vec lowest = splat(square->finish->lowest);
-    vec highest = splat(square->finish->highest);
-    for (int64_t row = 0; row < square->rows; row++) {
-        UNROLLED
-        for (int i = 0; i < IN; i++) {
-            line[i] = half[i][row];
-        }
-        collect(line, result);
-        UNROLLED
-        for (int column = 0; column < OUT; column++) {
-            if (column < square->columns) {
-                int64_t at = row * square->row_step + column * square->column_step + channel;
-                vec y = result[column] + bias;
-                y = square->residual ? y + load_up_to(square->residual + at, count) : y;
-                store_up_to(square->first + at, at_most(highest, at_least(lowest, y)), count);
-            }
-        }
-    }
-}
-
-static void from_points(const float *points, int64_t stride, const gx_cpu_square *given)
-{
-    gx_cpu_square square = *given;
-    int64_t channel = 0;
-    for (; channel + LANES <= square.channels; channel += LANES) {
-        square_from_points(points, stride, &square, channel, LANES);
-    }
-    if (channel < square.channels) {
-        square_from_points(points, stride, &square, channel, square.channels - channel);
-    }
-    for (int64_t row = 0; square.finish->function && row < square.rows; row++) {
-        for (int64_t column = 0; column < square.columns; column++) {
-            float *y = square.first + row * square.row_step + column * square.column_step;
-            square.finish->function(y, y, y, y, square.channels);
-        }
-    }
-}
-
-const gx_cpu_product_loops LOOPS_NAMED(products) = {TILE_COLUMNS, multiply, to_points, from_points};
+const gx_cpu_product_loops LOOPS_NAMED(products) = {TILE_COLUMNS, multiply, pack_rows,
+                                                    &LOOPS_NAMED(winograd)};

@@ -28,6 +28,7 @@ typedef struct {
  * 0, at infinity, and at plus and minus these, which lose less precision than 1 and 2 do. */
 #define GX_WINOGRAD_NEAR 0.625F
 #define GX_WINOGRAD_FAR 1.5F
+#define GX_WINOGRAD_TAPS INT64_C(3)
 #define GX_WINOGRAD_INPUTS INT64_C(6)
 #define GX_WINOGRAD_OUTPUTS INT64_C(4)
 #define GX_WINOGRAD_POINTS (GX_WINOGRAD_INPUTS * GX_WINOGRAD_INPUTS)
@@ -44,15 +45,27 @@ typedef struct {
 } gx_cpu_square;
 
 typedef struct {
-    int64_t tile_columns;
-    void (*multiply)(const gx_cpu_block *block);
     /* One point's channels are `stride` floats after the last's. There are at least 16 channels. */
     void (*to_points)(const float *const pixels[GX_WINOGRAD_POINTS], int64_t channels,
                       float *points, int64_t stride);
     /* It reads whole vectors of the points. */
     void (*from_points)(const float *points, int64_t stride, const gx_cpu_square *square);
+    /* From a panel of `depth` rows for each of the nine taps, one after another, makes one for each
+     * point, `stride` floats apart. */
+    void (*weights_to_points)(const float *taps, int64_t depth, float *points, int64_t stride);
+} gx_cpu_winograd_loops;
+
+typedef struct {
+    int64_t tile_columns;
+    void (*multiply)(const gx_cpu_block *block);
+    /* Cuts `depth` rows into panels. They are `stride` floats apart, and need not be aligned. */
+    void (*pack_rows)(const void *rows, int64_t stride, int64_t depth, int64_t columns,
+                      float *panels);
+    const gx_cpu_winograd_loops *winograd;
 } gx_cpu_product_loops;
 
+extern const gx_cpu_winograd_loops gx_cpu_avx2_winograd;
+extern const gx_cpu_winograd_loops gx_cpu_avx512_winograd;
 extern const gx_cpu_product_loops gx_cpu_avx2_products;
 extern const gx_cpu_product_loops gx_cpu_avx512_products;
 

@@ -64,12 +64,17 @@ INLINED void store_up_to(float *to, vec x, int64_t count)
     }
 }
 
-INLINED vec_mask first_lanes(int64_t count)
+INLINED vec_mask lane_numbers(void)
 {
     static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     vec_mask lanes;
     memcpy(&lanes, numbers, sizeof lanes);
-    return lanes < (int32_t)count;
+    return lanes;
+}
+
+INLINED vec_mask first_lanes(int64_t count)
+{
+    return lane_numbers() < (int32_t)count;
 }
 
 INLINED vec zero_where(vec_mask where, vec x)
