@@ -51,6 +51,13 @@ static const table_row table[] = {
     {"pad", gx_cpu_plan_pad, .any_dtype = true},
     {"gather", gx_cpu_plan_gather, .any_dtype = true},
     {"gather_nd", gx_cpu_plan_gather_nd, .any_dtype = true},
+    {"max_pool_gradient", gx_cpu_plan_max_pool_gradient},
+    {"average_pool_gradient", gx_cpu_plan_average_pool_gradient},
+    {"channel_moments", gx_cpu_plan_channel_moments},
+    {"channel_sums", gx_cpu_plan_channel_sums},
+    {"scatter_add", gx_cpu_plan_scatter_add},
+    {"random_mask", gx_cpu_plan_random_mask, .any_dtype = true},
+    {"mean_squared_error", gx_cpu_plan_mean_squared_error},
 };
 
 static const table_row *find(const char *op)

@@ -103,5 +103,8 @@ gx_cpu_planner gx_cpu_plan_softmax, gx_cpu_plan_log_softmax, gx_cpu_plan_layer_n
 gx_cpu_planner gx_cpu_plan_concat, gx_cpu_plan_reshape, gx_cpu_plan_transpose;
 gx_cpu_planner gx_cpu_plan_slice, gx_cpu_plan_pad, gx_cpu_plan_gather, gx_cpu_plan_gather_nd;
 gx_cpu_planner gx_cpu_plan_conv_input_gradient, gx_cpu_plan_conv_weight_gradient;
+gx_cpu_planner gx_cpu_plan_max_pool_gradient, gx_cpu_plan_average_pool_gradient;
+gx_cpu_planner gx_cpu_plan_channel_moments, gx_cpu_plan_channel_sums;
+gx_cpu_planner gx_cpu_plan_scatter_add, gx_cpu_plan_random_mask, gx_cpu_plan_mean_squared_error;
 
 #endif

@@ -1,4 +1,5 @@
-/* The ops that pick elements out, of any type: slice, pad, gather and gather_nd. */
+/* The ops that pick elements out, of any type: slice, pad, gather and gather_nd. Also
+ * scatter_add, which puts floats back. */
 #include "runtime/cpu/kernel.h"
 
 #include "base/numbers.h"
@@ -240,4 +241,48 @@ gx_status gx_cpu_plan_gather_nd(gx_kernel *kernel, gx_error **error)
     const gx_gather_nd_params *params = kernel->request->params;
     const gx_tensor_type *indices = &kernel->request->inputs[1];
     return plan_picks(kernel, params->batch_rank, (int)indices->dims[indices->rank - 1], false);
+}
+
+/* An item is a row of the output. Each thread reads every index, and adds in their order the rows
+ * that land in its share. */
+static void run_scatter(const gx_cpu_launch *launch, int64_t first, int64_t end)
+{
+    const gather_plan *plan = launch->kernel->plan;
+    gx_cpu_term_loop *add = launch->kernel->loops->terms->of[GX_F32][GX_TERM_ADD];
+    int64_t size = plan->block_pieces;
+    int64_t length = plan->piece_bytes / (int64_t)sizeof(float);
+    float *sums = launch->output;
+    memset(sums + first * length, 0, (size_t)((end - first) * plan->piece_bytes));
+    for (int64_t block = first / size; block * size < end; block++) {
+        for (int64_t pick = 0; pick < plan->picks; pick++) {
+            int64_t index = index_at(launch, pick);
+            int64_t place = block * size + (index < 0 ? index + size : index);
+            if (place >= first && place < end) {
+                const float *row =
+                    (const float *)launch->inputs[0] + (block * plan->picks + pick) * length;
+                add(sums + place * length, row, row, sums + place * length, length);
+            }
+        }
+    }
+}
+
+/* The plan is that of the gather whose gradient this is. */
+gx_status gx_cpu_plan_scatter_add(gx_kernel *kernel, gx_error **error)
+{
+    (void)error;
+    const gx_tensor_type *output = &kernel->request->output;
+    gather_plan *plan;
+    GX_NEW_PLAN(kernel, plan, 1);
+    *plan = (gather_plan){
+        .sizes = output->dims + 1,
+        .width = 1,
+        .picks = kernel->request->inputs[0].dims[1],
+        .blocks_share_picks = true,
+        .block_pieces = output->dims[1],
+        .piece_bytes = output->dims[2] * (int64_t)sizeof(float),
+    };
+    kernel->prelude = check_indices;
+    kernel->task = run_scatter;
+    kernel->item_count = output->dims[0] * output->dims[1];
+    return GX_OK;
 }

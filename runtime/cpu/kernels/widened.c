@@ -50,9 +50,17 @@ static void convert(const gx_kernel *kernel, const gx_tensor_type *type, const v
     }
 }
 
-static bool is_staged(const widened_plan *plan, uint32_t operand)
+/* Indices, and what is already f32, are read where they lie. */
+static bool is_narrow(gx_dtype dtype)
 {
-    return operand != 1 || !plan->wide->load_weight;
+    return gx_dtype_is_float(dtype) && dtype != GX_F32;
+}
+
+static bool is_staged(const gx_kernel *kernel, uint32_t operand)
+{
+    const widened_plan *plan = kernel->plan;
+    return is_narrow(kernel->request->inputs[operand].dtype) &&
+           (operand != 1 || !plan->wide->load_weight);
 }
 
 static gx_status run_widened(const gx_cpu_launch *launch, gx_error **error)
@@ -63,7 +71,8 @@ static gx_status run_widened(const gx_cpu_launch *launch, gx_error **error)
     char *staging = kernel->device->staging.memory;
     const void *inputs[MOST_OPERANDS] = {0};
     for (uint32_t i = 0; i < gx_request_operand_count(request); i++) {
-        if (is_staged(plan, i)) {
+        inputs[i] = launch->inputs[i];
+        if (is_staged(kernel, i)) {
             inputs[i] = staging + plan->offsets[i];
             convert(kernel, &request->inputs[i], launch->inputs[i], GX_F32,
                     staging + plan->offsets[i]);
@@ -111,13 +120,15 @@ gx_status gx_cpu_plan_widened(gx_kernel *kernel, gx_error **error)
     plan->request.output.dtype = GX_F32;
     for (uint32_t i = 0; i < operand_count; i++) {
         plan->inputs[i] = request->inputs[i];
-        plan->inputs[i].dtype = GX_F32;
+        if (is_narrow(plan->inputs[i].dtype)) {
+            plan->inputs[i].dtype = GX_F32;
+        }
     }
     GX_TRY(gx_cpu_prepare(kernel->device, &plan->request, &plan->wide, error));
     int64_t bytes = gx_tensor_bytes(&plan->request.output);
     for (uint32_t i = 0; i < operand_count; i++) {
         plan->offsets[i] = gx_round_up(bytes, STAGING_ALIGNMENT);
-        bytes = plan->offsets[i] + (is_staged(plan, i) ? gx_tensor_bytes(&plan->inputs[i]) : 0);
+        bytes = plan->offsets[i] + (is_staged(kernel, i) ? gx_tensor_bytes(&plan->inputs[i]) : 0);
     }
     kernel->prelude = run_widened;
     kernel->load_weight = plan->wide->load_weight ? load_widened : NULL;

@@ -86,16 +86,50 @@ typedef struct {
                       int64_t rows, int64_t columns);
 } gx_cpu_image_loops;
 
+/* Sums of x - origin and of its square, or with a dy, of dy and of dy * (x - origin). */
+typedef struct {
+    const float *x;
+    const float *dy;          /* or NULL */
+    const double *origins;    /* one for each channel */
+    double *plain, *products; /* likewise; they are added to */
+} gx_cpu_channel_terms;
+
+/* The pixels of a channels-last image that one window covers, in row-major order. */
+typedef struct {
+    const int64_t *offsets; /* in floats */
+    int64_t count;          /* above 0 */
+    int64_t channels;
+} gx_cpu_window_taps;
+
+typedef struct {
+    /* Of dense pixels with channels last, and of `count` neighbours in one channel. */
+    void (*sum_pixels)(const gx_cpu_channel_terms *terms, int64_t pixels, int64_t channels);
+    void (*sum_plane)(const gx_cpu_channel_terms *terms, int64_t count);
+
+    double (*squared_distance)(const float *a, const float *b, int64_t count);
+    /* gx_mask_keeps, for `count` indices from `first`. */
+    void (*draw_mask)(uint64_t stream, uint64_t first, uint32_t dropped_below, uint8_t *kept,
+                      int64_t count);
+
+    /* These add the gradient of one pixel of a pool's result to its window of dx. */
+    void (*give_to_maxima)(const gx_cpu_window_taps *window, const float *x, const float *dy,
+                           float *dx);
+    void (*give_to_all)(const gx_cpu_window_taps *window, float divisor, const float *dy,
+                        float *dx);
+} gx_cpu_training_loops;
+
 typedef struct {
     const gx_cpu_term_loops *terms;
     const gx_cpu_row_loops *rows;
     const gx_cpu_image_loops *images;
+    const gx_cpu_training_loops *training;
 } gx_cpu_loops;
 
 #define GX_CPU_DECLARE_LOOPS(set)                                                                  \
     extern const gx_cpu_term_loops gx_cpu_##set##_terms;                                           \
     extern const gx_cpu_row_loops gx_cpu_##set##_rows;                                             \
     extern const gx_cpu_image_loops gx_cpu_##set##_images;                                         \
+    extern const gx_cpu_training_loops gx_cpu_##set##_training;                                    \
     extern const gx_cpu_loops gx_cpu_##set##_loops
 
 GX_CPU_DECLARE_LOOPS(baseline);

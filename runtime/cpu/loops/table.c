@@ -6,4 +6,5 @@ const gx_cpu_loops LOOPS_NAMED(loops) = {
     &LOOPS_NAMED(terms),
     &LOOPS_NAMED(rows),
     &LOOPS_NAMED(images),
+    &LOOPS_NAMED(training),
 };
