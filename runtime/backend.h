@@ -5,7 +5,8 @@
  *
  * Set-up calls (open, allocate, write, prepare, create) and tear-down calls come from one thread at
  * a time, which need not be attached, and never while a step is running; only write and read may
- * also come then, for bytes that no running step uses. During a step, launch, copy, record and wait
+ * also come then, for bytes that no running step uses, and from a lane's thread too, which must
+ * then attach again if the device was not its own. During a step, launch, copy, record and wait
  * allocate nothing and decide nothing. A stream is used by one thread, and all of a device's
  * kernels run in order on one stream, so they may share a workspace.
  *

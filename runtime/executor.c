@@ -1,6 +1,7 @@
 /* The calling thread's side of running: it admits iterations, and learns when they are over.
  * Nothing here allocates or decides, until something fails. */
 #include "runtime/failure.h"
+#include "runtime/finite.h"
 
 #include "base/clock.h"
 #include "base/numbers.h"
@@ -87,6 +88,15 @@ static gx_status call_hook(gx_session *session, gx_iteration_fn *hook, void *con
     return status;
 }
 
+static gx_status stop_unless_finite(gx_session *session, uint64_t iteration, gx_error **error)
+{
+    gx_status status = session->finite ? gx_finite_report(session, iteration, error) : GX_OK;
+    if (status != GX_OK) {
+        gx_executor_stop(session);
+    }
+    return status;
+}
+
 /* Runs `count` iterations, which the hooks know as `first` onwards. The lanes are idle before and
  * after. */
 static gx_status run_flight(gx_session *session, uint64_t first, uint64_t count,
@@ -100,10 +110,14 @@ static gx_status run_flight(gx_session *session, uint64_t first, uint64_t count,
     for (uint64_t over = 0; over < count; over++) {
         while (admitted < count && admitted < over + session->plan->in_flight) {
             GX_TRY(call_hook(session, hooks->before, hooks->context, first + admitted, error));
+            if (session->finite) {
+                gx_finite_check_fed(session, admitted);
+            }
             admitted++;
             gx_counter_raise(&session->admitted, flight->earlier_iterations + admitted);
         }
         GX_TRY(await_iteration(session, over, error));
+        GX_TRY(stop_unless_finite(session, over, error));
         GX_TRY(call_hook(session, hooks->after, hooks->context, first + over, error));
     }
     return GX_OK;

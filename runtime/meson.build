@@ -11,8 +11,8 @@ runtime_needs = [cpu_backend_dep, threads_dep, dl_dep]
 runtime_lib = static_library(
   'runtime',
   files(
-    'counter.c', 'cuda_loader.c', 'executor.c', 'failure.c', 'host_load.c', 'host_memory.c',
-    'lanes.c', 'launches.c', 'nvml/nvml.c', 'room.c', 'rounds.c', 'session.c',
+    'counter.c', 'cuda_loader.c', 'executor.c', 'failure.c', 'finite.c', 'host_load.c',
+    'host_memory.c', 'lanes.c', 'launches.c', 'nvml/nvml.c', 'room.c', 'rounds.c', 'session.c',
   ),
   cache_sources,
   c_args: '-DGX_BUILT_WITH_CUDA=@0@'.format(is_variable('cuda_module_sources').to_int()),

@@ -4,6 +4,7 @@
  * A lane that fails, or sees that another has, raises its counter to the end and leaves. That frees
  * whoever waits for it to do the same, so a failure cannot hang the rest. */
 #include "runtime/failure.h"
+#include "runtime/finite.h"
 
 #include "base/clock.h"
 
@@ -66,6 +67,15 @@ static gx_status do_work(gx_lane *lane, uint32_t id, gx_stream *stream, uint32_t
     return GX_OK;
 }
 
+static gx_status do_checked_work(gx_lane *lane, uint32_t id, gx_stream *stream, uint64_t iteration)
+{
+    if (gx_finite_passes_over(lane->session, id, iteration)) {
+        return GX_OK;
+    }
+    GX_TRY(do_work(lane, id, stream, gx_slot_of(lane->session->plan, iteration)));
+    return gx_finite_check_step(lane, id, iteration);
+}
+
 /* Notes the time on the stream, or on the host's clock. */
 static gx_status mark_time(gx_lane *lane, gx_stream *stream, gx_event *event, int64_t *ns)
 {
@@ -86,7 +96,8 @@ static gx_status issue_step(gx_lane *lane, uint32_t id, uint64_t iteration)
         lane->unfinished = task->rank + 1;
     }
     GX_TRY(span ? mark_time(lane, stream, task->trace_start, &span->start_ns) : GX_OK);
-    GX_TRY(do_work(lane, id, stream, gx_slot_of(session->plan, iteration)));
+    GX_TRY(session->finite ? do_checked_work(lane, id, stream, iteration)
+                           : do_work(lane, id, stream, gx_slot_of(session->plan, iteration)));
     GX_TRY(span ? mark_time(lane, stream, task->trace_end, &span->end_ns) : GX_OK);
     if (task->done) {
         return session->streams->record(stream, gx_done_event(session, id, iteration),

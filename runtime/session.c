@@ -1,5 +1,5 @@
 /* Sets up devices and memory for a plan, and takes them down again. */
-#include "runtime/session_state.h"
+#include "runtime/finite.h"
 
 #include "base/numbers.h"
 #include "base/units.h"
@@ -104,6 +104,7 @@ static gx_status set_up(gx_session *session, const gx_session_options *options, 
     }
     GX_TRY(gx_launches_build(session, options, error));
     GX_TRY(gx_lanes_build(session, options->traceable, error));
+    GX_TRY(options->check_finite ? gx_finite_new(session) : GX_OK);
     return gx_executor_start(session, error);
 }
 
@@ -156,6 +157,7 @@ void gx_session_free(gx_session *session)
         return;
     }
     gx_executor_stop(session);
+    gx_finite_free(session->finite);
     gx_lanes_destroy(session);
     gx_launches_destroy(session);
     if (session->devices) {
@@ -189,7 +191,11 @@ gx_status gx_session_write_for(gx_session *session, uint32_t buffer, uint64_t it
     if (target->bytes == 0) {
         return GX_OK;
     }
-    char *address = gx_session_address(session, buffer, gx_slot_of(session->plan, iteration));
+    uint32_t slot = gx_slot_of(session->plan, iteration);
+    if (session->finite) {
+        gx_finite_scan_fed(session, buffer, slot, data);
+    }
+    char *address = gx_session_address(session, buffer, slot);
     gx_kernel *keeper = session->keepers[buffer];
     gx_status status = keeper ? device->backend->load_weight(keeper, data, error)
                               : device->backend->write(device->handle, address, data,

@@ -18,6 +18,7 @@ typedef struct {
     bool traceable;
     gx_progress_fn *progress;
     void *progress_context;
+    bool check_finite; /* a run fails where a NaN or an infinity first appears; see finite.h */
 } gx_session_options;
 
 typedef struct gx_session gx_session;

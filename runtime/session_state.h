@@ -1,5 +1,5 @@
 /* The inside of a session, shared by its set-up (session.c, room.c, launches.c, lanes.c) and its
- * executor (executor.c, rounds.c, failure.c).
+ * executor (executor.c, rounds.c, failure.c, finite.c).
  *
  * A lane is a host thread that walks some of the plan's queues, by round and then by step id. A
  * queue on a back end without streams has a lane to itself, which does the work. A GPU's queues are
@@ -83,6 +83,8 @@ typedef struct gx_lane {
     uint32_t unfinished;
 } gx_lane;
 
+typedef struct gx_finite gx_finite;
+
 struct gx_session {
     gx_arena *arena;
     const gx_plan *plan;
@@ -94,6 +96,7 @@ struct gx_session {
     gx_lane *lanes;
     uint32_t lane_count;
     gx_strings notes;
+    gx_finite *finite; /* NULL unless results are checked */
 
     gx_flight flight;    /* the latest; changed only while every lane is idle */
     gx_counter admitted; /* how many iterations may start, or have */

@@ -1,0 +1,320 @@
+/* Scans buffers for NaNs and infinities, keeps the earliest finding, and words its error. */
+#include "runtime/finite.h"
+
+#include "base/numbers.h"
+#include "ops/program.h"
+#include "ops/sources.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+    STAGING_BYTES = 1 << 20
+};
+
+#define NO_ELEMENT INT64_MAX
+
+/* The first element of each kind, or NO_ELEMENT. A scan ends at a NaN. */
+typedef struct {
+    int64_t nan;
+    int64_t infinity;
+} sighting;
+
+static const sighting clean = {NO_ELEMENT, NO_ELEMENT};
+
+/* A place in the order of the whole session's work. */
+typedef struct {
+    uint64_t iteration;
+    uint32_t turn; /* 0 for the inputs and weights, and then 1 + a step's id */
+} moment;
+
+typedef struct {
+    moment when;
+    uint32_t buffer;
+    int64_t element;
+    bool is_nan;
+    uint32_t infinite_operand; /* a buffer, or GX_NONE */
+} finding;
+
+struct gx_finite {
+    /* For each buffer and slot. They are ordered between threads just as the data is. */
+    sighting *sightings;
+
+    pthread_mutex_t staging_lock;
+    char *staging; /* where a GPU's data is scanned, a piece at a time */
+
+    pthread_mutex_t earliest_lock;
+    finding earliest; /* in iteration UINT64_MAX while there is none */
+};
+
+gx_status gx_finite_new(gx_session *session)
+{
+    const gx_plan *plan = session->plan;
+    size_t count = (size_t)plan->buffers.count * plan->in_flight;
+    gx_finite *finite;
+    GX_ALLOC(session->arena, finite, 1);
+    GX_ALLOC(session->arena, finite->sightings, count);
+    GX_ALLOC(session->arena, finite->staging, STAGING_BYTES);
+    for (size_t i = 0; i < count; i++) {
+        finite->sightings[i] = clean;
+    }
+    finite->earliest.when.iteration = UINT64_MAX;
+    pthread_mutex_init(&finite->staging_lock, NULL);
+    pthread_mutex_init(&finite->earliest_lock, NULL);
+    session->finite = finite;
+    return GX_OK;
+}
+
+void gx_finite_free(gx_finite *finite)
+{
+    if (finite) {
+        pthread_mutex_destroy(&finite->staging_lock);
+        pthread_mutex_destroy(&finite->earliest_lock);
+    }
+}
+
+static const gx_value *value_of(const gx_plan *plan, uint32_t buffer)
+{
+    return &plan->graph->values.items[plan->buffers.items[buffer].value];
+}
+
+static bool holds_floats(const gx_plan *plan, uint32_t buffer)
+{
+    const gx_tensor_type *type = value_of(plan, buffer)->type;
+    return type && gx_dtype_is_float(type->dtype);
+}
+
+static sighting *sighting_of(const gx_session *session, uint32_t buffer, uint32_t slot)
+{
+    const gx_plan *plan = session->plan;
+    bool has_slots = plan->buffers.items[buffer].kind != GX_BUFFER_RESIDENT;
+    return &session->finite->sightings[(size_t)buffer * plan->in_flight + (has_slots ? slot : 0)];
+}
+
+/* An element's bits without its sign. The data may have any alignment. */
+static uint32_t magnitude_bits(gx_dtype dtype, const char *data, int64_t index)
+{
+    if (dtype == GX_F32) {
+        uint32_t bits;
+        memcpy(&bits, data + index * (int64_t)sizeof bits, sizeof bits);
+        return bits & INT32_MAX;
+    }
+    uint16_t bits;
+    memcpy(&bits, data + index * (int64_t)sizeof bits, sizeof bits);
+    return bits & INT16_MAX;
+}
+
+/* Adds to `seen` the piece of a buffer that starts `offset_bytes` into it. */
+static void scan(gx_dtype dtype, const char *piece, int64_t offset_bytes, int64_t bytes,
+                 sighting *seen)
+{
+    /* Every greater magnitude is a NaN. */
+    static const uint32_t infinities[GX_DTYPE_COUNT] = {
+        [GX_F32] = 0x7F800000, [GX_F16] = 0x7C00, [GX_BF16] = 0x7F80};
+    int64_t first = offset_bytes / gx_dtype_bytes(dtype);
+    for (int64_t i = 0, count = bytes / gx_dtype_bytes(dtype); i < count; i++) {
+        uint32_t bits = magnitude_bits(dtype, piece, i);
+        if (bits > infinities[dtype]) {
+            seen->nan = first + i;
+            return;
+        }
+        if (bits == infinities[dtype] && seen->infinity == NO_ELEMENT) {
+            seen->infinity = first + i;
+        }
+    }
+}
+
+void gx_finite_scan_fed(const gx_session *session, uint32_t buffer, uint32_t slot, const void *data)
+{
+    const gx_plan *plan = session->plan;
+    if (holds_floats(plan, buffer)) {
+        sighting *seen = sighting_of(session, buffer, slot);
+        *seen = clean;
+        scan(value_of(plan, buffer)->type->dtype, data, 0, plan->buffers.items[buffer].bytes, seen);
+    }
+}
+
+static gx_status scan_result(gx_lane *lane, uint32_t buffer, uint32_t slot, sighting *seen)
+{
+    const gx_session *session = lane->session;
+    const gx_buffer *result = &session->plan->buffers.items[buffer];
+    const gx_session_device *holder = &session->devices[result->device];
+    const char *address = gx_session_address(session, buffer, slot);
+    gx_dtype dtype = value_of(session->plan, buffer)->type->dtype;
+    *seen = clean;
+    if (!holder->backend->streams) {
+        scan(dtype, address, 0, result->bytes, seen);
+        return GX_OK;
+    }
+    gx_finite *finite = session->finite;
+    gx_error **error = &lane->failure.error;
+    for (int64_t done = 0; done < result->bytes && seen->nan == NO_ELEMENT; done += STAGING_BYTES) {
+        int64_t bytes = gx_min(result->bytes - done, STAGING_BYTES);
+        pthread_mutex_lock(&finite->staging_lock);
+        gx_status status = holder->backend->read(holder->handle, finite->staging, address + done,
+                                                 (size_t)bytes, error);
+        if (status == GX_OK) {
+            scan(dtype, finite->staging, done, bytes, seen);
+        }
+        pthread_mutex_unlock(&finite->staging_lock);
+        GX_TRY(status);
+    }
+    /* Reading the far end of a copy between GPUs has moved this thread to that GPU. */
+    const gx_session_device *own = &session->devices[lane->device];
+    return own == holder ? GX_OK : own->backend->attach_thread(own->handle, error);
+}
+
+static moment moment_of(const gx_session *session, uint64_t iteration, uint32_t turn)
+{
+    return (moment){session->flight.earlier_iterations + iteration, turn};
+}
+
+static bool is_before(moment a, moment b)
+{
+    return a.iteration != b.iteration ? a.iteration < b.iteration : a.turn < b.turn;
+}
+
+static void keep_if_earliest(gx_finite *finite, finding found)
+{
+    pthread_mutex_lock(&finite->earliest_lock);
+    if (is_before(found.when, finite->earliest.when)) {
+        finite->earliest = found;
+    }
+    pthread_mutex_unlock(&finite->earliest_lock);
+}
+
+static finding earliest_so_far(gx_finite *finite)
+{
+    pthread_mutex_lock(&finite->earliest_lock);
+    finding found = finite->earliest;
+    pthread_mutex_unlock(&finite->earliest_lock);
+    return found;
+}
+
+void gx_finite_check_fed(const gx_session *session, uint64_t iteration)
+{
+    const gx_plan *plan = session->plan;
+    for (uint32_t buffer = 0; buffer < plan->buffers.count; buffer++) {
+        const sighting *seen = sighting_of(session, buffer, gx_slot_of(plan, iteration));
+        if (plan->buffers.items[buffer].writer == GX_NONE && seen->nan != NO_ELEMENT) {
+            keep_if_earliest(session->finite, (finding){moment_of(session, iteration, 0), buffer,
+                                                        seen->nan, true, GX_NONE});
+            return;
+        }
+    }
+}
+
+bool gx_finite_passes_over(const gx_session *session, uint32_t id, uint64_t iteration)
+{
+    return is_before(earliest_so_far(session->finite).when, moment_of(session, iteration, id + 1));
+}
+
+static uint32_t find_infinite_operand(const gx_session *session, const gx_step *step, uint32_t slot)
+{
+    for (uint32_t i = 0; i < step->read_count; i++) {
+        if (sighting_of(session, step->reads[i], slot)->infinity != NO_ELEMENT) {
+            return step->reads[i];
+        }
+    }
+    return GX_NONE;
+}
+
+/* The passes write a constant of one number into its reader's kernel, so it has no buffer. */
+static bool has_infinity_written_in(const gx_graph *program, const gx_step *step)
+{
+    const gx_graph *graph = gx_users_graph(program);
+    for (uint32_t i = 0; step->kind == GX_STEP_OP && i < gx_member_count(program, step->node);
+         i++) {
+        const gx_node *member = &graph->nodes.items[gx_member(program, step->node, i)];
+        for (uint32_t operand = 0; operand < member->input_count; operand++) {
+            double number;
+            if (gx_constant_scalar(graph, member->inputs[operand], &number) && isinf(number)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+gx_status gx_finite_check_step(gx_lane *lane, uint32_t id, uint64_t iteration)
+{
+    const gx_session *session = lane->session;
+    const gx_plan *plan = session->plan;
+    const gx_step *step = &plan->steps.items[id];
+    uint32_t slot = gx_slot_of(plan, iteration);
+    gx_stream *stream = gx_channel_of(session, id)->stream;
+    GX_TRY(stream ? session->streams->finish_stream(stream, &lane->failure.error) : GX_OK);
+
+    uint32_t operand = find_infinite_operand(session, step, slot);
+    bool allows_infinity = operand != GX_NONE || has_infinity_written_in(plan->graph, step);
+    for (uint32_t port = 0; port < step->write_count; port++) {
+        uint32_t buffer = step->first_write + port;
+        sighting *seen = sighting_of(session, buffer, slot);
+        GX_TRY(holds_floats(plan, buffer) ? scan_result(lane, buffer, slot, seen) : GX_OK);
+        int64_t element = allows_infinity ? seen->nan : gx_min(seen->nan, seen->infinity);
+        if (element != NO_ELEMENT) {
+            keep_if_earliest(session->finite,
+                             (finding){moment_of(session, iteration, id + 1), buffer, element,
+                                       element == seen->nan, operand});
+            break;
+        }
+    }
+    return GX_OK;
+}
+
+/* Like "[2, 0, 5]". */
+static gx_shown_shape show_index(const gx_tensor_type *type, int64_t element)
+{
+    gx_tensor_type index = *type;
+    for (int axis = type->rank - 1; axis >= 0; axis--) {
+        index.dims[axis] = element % type->dims[axis];
+        element /= type->dims[axis];
+    }
+    return gx_show_shape(&index);
+}
+
+static void describe(const gx_session *session, const finding *found, gx_error **error)
+{
+    const gx_plan *plan = session->plan;
+    const gx_buffer *buffer = &plan->buffers.items[found->buffer];
+    const gx_value *value = value_of(plan, found->buffer);
+    const gx_node *node = &plan->graph->nodes.items[value->producer];
+    const gx_step *step = buffer->writer == GX_NONE ? NULL : &plan->steps.items[buffer->writer];
+    const char *device = gx_session_device_name(session, buffer->device);
+    const char *what = found->is_nan ? "a NaN" : "an infinity";
+    if (!step) {
+        gx_error_set(error, node->at, "%s came from the %s '%s' on %s", what, node->op->name,
+                     node->name, device);
+    } else if (step->kind == GX_STEP_OP) {
+        gx_error_set(error, node->at, "%s '%s' produced %s on %s", node->op->name, node->name, what,
+                     device);
+    } else {
+        gx_error_set(error, node->at, "the copy of '%s' from %s to %s produced %s", value->name,
+                     gx_session_device_name(session, gx_step_ends(plan, step).from), device, what);
+    }
+    gx_error_set_node(error, node->name);
+    gx_error_append(error, " in step %" PRIu64 ", first at index %s", found->when.iteration + 1,
+                    show_index(value->type, found->element).text);
+    if (node->output_count > 1) {
+        gx_error_append(error, " of '%s'", value->name);
+    }
+    if (found->infinite_operand != GX_NONE) {
+        gx_error_append(error, "; its operand '%s' holds an infinity",
+                        value_of(plan, found->infinite_operand)->name);
+    }
+    if (plan->graph->source) {
+        gx_error_append(error, "; the passes may have fused or rearranged it, so place with "
+                               "no_fuse to be sure of the node and the index");
+    }
+}
+
+gx_status gx_finite_report(const gx_session *session, uint64_t iteration, gx_error **error)
+{
+    finding found = earliest_so_far(session->finite);
+    if (found.when.iteration > moment_of(session, iteration, 0).iteration) {
+        return GX_OK;
+    }
+    describe(session, &found, error);
+    return GX_FAILED;
+}
