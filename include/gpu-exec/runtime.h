@@ -131,6 +131,12 @@ typedef struct {
     /* Where gx_run_schedule writes every weight after the last step, as safetensors and atomically.
      * A path that cannot be written fails the call before anything is run. */
     const char *save_path;
+
+    /* Scan every float result, and fail with GX_FAILED at the first NaN, or the first infinity that
+     * no operand had. The error has the node and its place, and names the device, the step and the
+     * element. It is slow. Place with no_fuse, or the node may stand for several that are fused. */
+    int check_finite;
+    int reserved_2;
 } gx_run_options;
 
 enum {

@@ -52,6 +52,7 @@ typedef struct {
     unsigned steps;
     bool measure;
     bool verify;
+    bool check_finite;
 
     const char *output;
     const char *output_dir;

@@ -59,6 +59,8 @@ const flag flags[] = {
     {"--steps", "N", FIELD(steps), COUNT, RUNNING, "timed steps (default 5)"},
     {"--verify", NULL, FIELD(verify), SWITCH, RUNNING,
      "compare the outputs with a one-device reference run"},
+    {"--check-finite", NULL, FIELD(check_finite), SWITCH, RUN,
+     "name the first node to produce a NaN or an infinity; slow"},
     {"--output-dir", "DIR", FIELD(output_dir), TEXT, RUN,
      "write the last step's outputs as .npy files"},
     {"-o", "FILE", FIELD(output), TEXT, PLACE | CALIBRATE | IMPORT, "write the placement"},

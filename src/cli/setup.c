@@ -105,7 +105,7 @@ gx_place_options place_options(const arguments *args)
         .reassign = args->reassign,
         .prefer_gpus = args->backend == GX_BACKEND_CUDA,
         .tf32 = args->tf32,
-        .no_fuse = args->no_fuse,
+        .no_fuse = args->no_fuse || args->check_finite,
         .objective = (gx_objective)args->objective,
         .effort = (gx_effort_choice)args->effort,
         .seed = args->seed,
@@ -160,5 +160,6 @@ gx_run_options run_options(const arguments *args, workspace *work)
         .trace = args->trace != NULL,
         .weights_path = args->weights,
         .save_path = args->save,
+        .check_finite = args->check_finite,
     };
 }

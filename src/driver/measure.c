@@ -12,7 +12,7 @@
 #include <math.h>
 #include <string.h>
 
-GX_ASSERT_ENDS_WITH(gx_run_options, save_path);
+GX_ASSERT_ENDS_WITH(gx_run_options, reserved_2);
 
 gx_status gx_bench_open(gx_bench *bench, const gx_graph *graph, const gx_run_options *options,
                         gx_error **error)
@@ -58,7 +58,7 @@ static gx_status execute(const gx_bench *bench, gx_run *run, gx_error **error)
     GX_TRY(
         gx_bind_devices(run->arena, run->schedule, &bench->options, &run->venue, &bindings, error));
     gx_session_options options = {bindings, bench->options.trace, bench->options.progress,
-                                  bench->options.progress_context};
+                                  bench->options.progress_context, bench->options.check_finite};
     gx_session *session;
     GX_TRY(gx_session_new(run->schedule->plan, &options, &session, error));
     gx_status status = use_session(bench, session, start_ns, run, error);
@@ -106,6 +106,11 @@ static gx_status fill_run(gx_bench *bench, gx_run *run, gx_error **error)
 {
     GX_TRY(gx_strings_add_all(run->arena, &run->venue.notes, &bench->notes));
     GX_TRY(execute(bench, run, error));
+    if (bench->options.check_finite) {
+        GX_TRY(gx_strings_add(run->arena, &run->venue.notes,
+                              "Every result was checked for NaNs and infinities, so the measured "
+                              "times are not representative."));
+    }
     GX_TRY(note_first_overflow(run));
     return bench->options.verify ? verify(bench, run, error) : GX_OK;
 }

@@ -1,11 +1,11 @@
 cli_tests = [
   'caveats', 'data', 'errors', 'examples', 'help', 'json', 'names', 'npy', 'ops', 'placements', 'stand_ins',
   'calibrate', 'op_timings', 'probe', 'search', 'terminal', 'topo', 'trace', 'writing',
-  'networks', 'onnx_models', 'onnx_nodes', 'onnx_reading', 'onnx_refusals', 'safetensors',
+  'networks', 'onnx_models', 'onnx_nodes', 'onnx_reading', 'onnx_refusals', 'safetensors', 'finite',
 ]
 cli_double_tests = [
   'double_calibrate', 'double_examples', 'double_failures', 'double_machine', 'double_ops',
-  'double_onnx_models', 'double_onnx_nodes',
+  'double_onnx_models', 'double_onnx_nodes', 'double_finite',
 ]
 
 # The first python3 on the path may be a private one, without the system's packages.

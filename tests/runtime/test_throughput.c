@@ -212,6 +212,31 @@ START_TEST(a_comparison_measures_each_row_with_its_own_pipeline)
 }
 END_TEST
 
+/* The command never checks a fused plan, so only the library can reach this. */
+START_TEST(a_fused_plan_is_checked_and_may_have_an_infinity_written_in)
+{
+    static const char text[] = "nodes:\n"
+                               "- {name: x, op: input, shape: [1, 8]}\n"
+                               "- {name: low, op: constant, value: -.inf}\n"
+                               "- {name: masked, op: add, inputs: [x, low]}\n"
+                               "- {name: shares, op: softmax, inputs: [masked]}\n";
+    gx_graph *graph;
+    assert_ok(gx_graph_parse("masked.yaml", text, sizeof text - 1, NULL, &graph, &test_error));
+    gx_schedule *schedule;
+    assert_ok(gx_place(graph, two_cpus(), NULL, &schedule, &test_error));
+    gx_run_options options = {sizeof options, .backend = GX_BACKEND_CPU, .check_finite = true};
+    gx_run *run;
+    gx_error *error = NULL;
+    ck_assert_int_eq(gx_run_schedule(schedule, &options, &run, &error), GX_FAILED);
+    ck_assert_str_eq(gx_error_node(error), "shares");
+    ck_assert_uint_eq(gx_error_line(error), 5);
+    ck_assert_ptr_nonnull(strstr(gx_error_message(error), "no_fuse"));
+    gx_error_free(error);
+    gx_schedule_free(schedule);
+    gx_graph_free(graph);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     fixtures_attach(tests);
@@ -221,4 +246,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, reports_keep_measured_and_predicted_apart);
     tcase_add_test(tests, a_measured_trace_says_that_its_step_ran_alone);
     tcase_add_test(tests, a_comparison_measures_each_row_with_its_own_pipeline);
+    tcase_add_test(tests, a_fused_plan_is_checked_and_may_have_an_infinity_written_in);
 }
