@@ -52,6 +52,8 @@ struct gx_kernel {
     gx_status (*load_weight)(gx_kernel *kernel, const void *data, gx_error **error);
     void *weight; /* from gx_cpu_keep; given back with the kernel */
 
+    int64_t slice_count; /* see kernels/slices.h */
+
     gx_cpu_packer *pack;
     int64_t pack_item_count;
 

@@ -228,6 +228,9 @@ gx_status gx_cpu_plan_conv_weight_gradient(gx_kernel *kernel, gx_error **error)
     if (gradient_may_use_tiles(kernel)) {
         gx_conv conv = conv_of(request->params, &request->inputs[1], &request->inputs[0]);
         kernel->work = gx_cpu_work_of_sums(kernel, gx_conv_pixels(&conv));
+        if (gx_conv_suits_winograd(&conv, false)) {
+            return gx_conv_plan_winograd_gradient(kernel, &conv, error);
+        }
         if (gx_conv_suits_weight_gradient(&conv)) {
             return gx_conv_plan_weight_gradient(kernel, &conv, error);
         }

@@ -74,6 +74,8 @@ gx_status gx_conv_plan_depthwise(gx_kernel *kernel, const gx_conv *conv, gx_erro
 /* The rest need the device's `products`. */
 bool gx_conv_suits_winograd(const gx_conv *conv, bool fixed_weight);
 gx_status gx_conv_plan_winograd(gx_kernel *kernel, const gx_conv *conv, gx_error **error);
+/* Of the weight. It suits what Winograd's method suits with a weight that is not fixed. */
+gx_status gx_conv_plan_winograd_gradient(gx_kernel *kernel, const gx_conv *conv, gx_error **error);
 
 bool gx_conv_suits_unfolding(const gx_conv *conv);
 gx_status gx_conv_plan_unfolded(gx_kernel *kernel, const gx_conv *conv, gx_error **error);

@@ -1,11 +1,11 @@
 /* A convolution's weight gradient as a matrix product for each group: dy, transposed, by the
  * unfolded windows of x. It sums over the pixels, a band at a time.
  *
- * An item is a part of the grid, over a slice of the pixels. The first slice's sums go to the
- * output, and the others' are added to them in order at the end. */
+ * An item is a part of the grid, over a slice of the pixels. */
 #include "runtime/cpu/kernels/conv.h"
 
 #include "runtime/cpu/kernels/layers.h"
+#include "runtime/cpu/kernels/slices.h"
 
 enum {
     /* As gx_grid_for counts it. */
@@ -16,8 +16,6 @@ typedef struct {
     gx_conv conv;
     gx_layers layers;
     gx_grid grid;
-    int64_t slices;
-    int64_t weight_floats;
     bool unfolds;
 } gradient_plan;
 
@@ -25,13 +23,6 @@ bool gx_conv_suits_weight_gradient(const gx_conv *conv)
 {
     return conv->filters >= GX_CPU_PANEL / 4 &&
            gx_conv_taps(conv) * conv->channels >= GX_CPU_PANEL / 2;
-}
-
-static float *sums_of(const gx_cpu_launch *launch, int64_t slice)
-{
-    const gradient_plan *plan = launch->kernel->plan;
-    return slice == 0 ? launch->output
-                      : (float *)launch->common + (slice - 1) * plan->weight_floats;
 }
 
 static void sum_part(const gx_cpu_launch *launch, int64_t slice, int64_t part, int64_t group)
@@ -47,11 +38,11 @@ static void sum_part(const gx_cpu_launch *launch, int64_t slice, int64_t part, i
     gx_cpu_block block = {
         .rows = filters.end - filters.first,
         .columns = columns.end - columns.first,
-        .c = sums_of(launch, slice) + filter * plan->grid.columns + columns.first,
+        .c = gx_cpu_slice_sums(launch, slice) + filter * plan->grid.columns + columns.first,
         .c_stride = plan->grid.columns,
     };
-    int64_t end = gx_conv_pixels(conv) * (slice + 1) / plan->slices;
-    for (int64_t pixel = gx_conv_pixels(conv) * slice / plan->slices; pixel < end;
+    int64_t end = gx_conv_pixels(conv) * (slice + 1) / kernel->slice_count;
+    for (int64_t pixel = gx_conv_pixels(conv) * slice / kernel->slice_count; pixel < end;
          pixel += block.depth) {
         block.depth = gx_min(plan->layers.layer_depth, end - pixel);
         block.a = (const float *)launch->inputs[0] + pixel * plan->layers.a.column + filter;
@@ -75,29 +66,6 @@ static void run_gradient(const gx_cpu_launch *launch, int64_t first, int64_t end
     }
 }
 
-/* An item is an element of the output. */
-static void add_slices(const gx_cpu_launch *launch, int64_t first, int64_t end)
-{
-    const gradient_plan *plan = launch->kernel->plan;
-    float *total = sums_of(launch, 0) + first;
-    for (int64_t slice = 1; slice < plan->slices; slice++) {
-        const float *sums = sums_of(launch, slice) + first;
-        launch->kernel->loops->terms->of[GX_F32][GX_TERM_ADD](total, sums, sums, total,
-                                                              end - first);
-    }
-}
-
-/* Parts of the grid all pack the same pixels, while slices each have sums of their own to add. */
-static int64_t count_slices(const gx_conv *conv, int64_t columns, int64_t threads)
-{
-    int64_t slices = gx_max(gx_conv_pixels(conv) / (2 * gx_max(conv->filters, columns)), 1);
-    slices = gx_min(slices, threads);
-    while (threads % slices != 0) {
-        slices--;
-    }
-    return slices;
-}
-
 gx_status gx_conv_plan_weight_gradient(gx_kernel *kernel, const gx_conv *conv, gx_error **error)
 {
     (void)error;
@@ -108,20 +76,15 @@ gx_status gx_conv_plan_weight_gradient(gx_kernel *kernel, const gx_conv *conv, g
     GX_NEW_PLAN(kernel, plan, 1);
     plan->conv = *conv;
     plan->unfolds = !gx_conv_is_pointwise(conv);
-    plan->weight_floats = conv->groups * conv->filters * columns;
-    plan->slices = count_slices(conv, columns, threads);
-    plan->grid = gx_grid_for(conv->filters, columns, threads / plan->slices, ROW_COST);
+    gx_cpu_plan_slices(kernel, gx_conv_pixels(conv), gx_max(conv->filters, columns));
+    plan->grid = gx_grid_for(conv->filters, columns, threads / kernel->slice_count, ROW_COST);
     plan->layers =
-        gx_layers_for_grid(&plan->grid, gx_divide_up(gx_conv_pixels(conv), plan->slices),
+        gx_layers_for_grid(&plan->grid, gx_divide_up(gx_conv_pixels(conv), kernel->slice_count),
                            (gx_matrix_steps){1, conv->groups * conv->filters},
                            (gx_matrix_steps){(plan->unfolds ? 1 : conv->groups) * columns, 1});
     kernel->task = run_gradient;
-    kernel->item_count = plan->slices * gx_grid_parts(&plan->grid);
+    kernel->item_count = kernel->slice_count * gx_grid_parts(&plan->grid);
     int64_t window_floats = plan->unfolds ? plan->layers.layer_depth * columns : 0;
     kernel->scratch_bytes = (plan->layers.scratch_floats + window_floats) * size;
-    if (plan->slices > 1) {
-        kernel->after = (gx_cpu_phase){add_slices, plan->weight_floats};
-        kernel->common_bytes = (plan->slices - 1) * plan->weight_floats * size;
-    }
     return GX_OK;
 }

@@ -7,12 +7,12 @@
 #include "runtime/cpu/kernels/conv.h"
 
 #include "runtime/cpu/kernels/panels.h"
+#include "runtime/cpu/kernels/squares.h"
 
 #include <string.h>
 
 #define TAPS GX_WINOGRAD_TAPS
 #define POINTS GX_WINOGRAD_POINTS
-#define INPUTS GX_WINOGRAD_INPUTS
 #define OUTPUTS GX_WINOGRAD_OUTPUTS
 
 enum {
@@ -26,8 +26,6 @@ enum {
     MIN_BAND_SQUARES = 12,
     MOST_BAND_SQUARES = 60,
     CACHED_WEIGHT_FLOATS = 1 << 20,
-    /* Keeps the points of a square from all falling into one set of the cache. */
-    SKEW_FLOATS = 16,
     /* As gx_grid_for counts it. */
     SQUARE_COST = 16
 };
@@ -41,20 +39,6 @@ typedef struct {
     int64_t input_stride, product_stride; /* and from one point to the next */
 } winograd_plan;
 
-typedef struct {
-    int64_t image, top, left; /* in the output */
-} square_place;
-
-static int64_t squares_along(const gx_window_axis *axis)
-{
-    return gx_divide_up(axis->output_size, OUTPUTS);
-}
-
-static int64_t count_squares(const gx_conv *conv)
-{
-    return conv->images * squares_along(&conv->down) * squares_along(&conv->across);
-}
-
 static bool is_three_wide(const gx_window_axis *axis)
 {
     return axis->kernel == TAPS && axis->stride == 1 && axis->dilation == 1;
@@ -65,22 +49,14 @@ bool gx_conv_suits_winograd(const gx_conv *conv, bool fixed_weight)
 {
     return is_three_wide(&conv->down) && is_three_wide(&conv->across) &&
            gx_min(conv->channels, conv->filters) >= MIN_CHANNELS &&
-           count_squares(conv) >= (fixed_weight ? MIN_SQUARES : MIN_SQUARES_TO_PACK_FOR) &&
-           2 * count_squares(conv) * POINTS <= gx_conv_pixels(conv) * TAPS * TAPS;
-}
-
-static square_place place_of(const gx_conv *conv, int64_t square)
-{
-    int64_t across = squares_along(&conv->across);
-    int64_t down = squares_along(&conv->down);
-    return (square_place){square / across / down, square / across % down * OUTPUTS,
-                          square % across * OUTPUTS};
+           gx_count_squares(conv) >= (fixed_weight ? MIN_SQUARES : MIN_SQUARES_TO_PACK_FOR) &&
+           2 * gx_count_squares(conv) * POINTS <= gx_conv_pixels(conv) * TAPS * TAPS;
 }
 
 /* Where that point's panels lie in the packed weight. */
 static int64_t point_offset(const winograd_plan *plan, int64_t group, int64_t point)
 {
-    return (group * POINTS + point) * (plan->panels.floats + SKEW_FLOATS);
+    return (group * POINTS + point) * (plan->panels.floats + GX_SKEW_FLOATS);
 }
 
 static const float *weights_of(const gx_cpu_launch *launch, int64_t group, int64_t point)
@@ -97,16 +73,8 @@ static void transform_inputs(const gx_cpu_launch *launch, int64_t group, gx_rang
     const float *zeros = weights_of(launch, conv->groups, 0);
     float *points = launch->scratch;
     for (int64_t square = squares.first; square < squares.end; square++) {
-        square_place at = place_of(conv, square);
-        int64_t top = gx_window_start(&conv->down, at.top);
-        int64_t left = gx_window_start(&conv->across, at.left);
         const float *pixels[POINTS];
-        for (int64_t row = 0; row < INPUTS; row++) {
-            for (int64_t column = 0; column < INPUTS; column++) {
-                pixels[row * INPUTS + column] =
-                    gx_conv_pixel(conv, input, at.image, top + row, left + column, zeros);
-            }
-        }
+        gx_square_inputs(conv, input, square, zeros, pixels);
         kernel->device->products->winograd->to_points(pixels, conv->channels, points,
                                                       plan->input_stride);
         points += conv->channels;
@@ -154,13 +122,13 @@ static void transform_products(const gx_cpu_launch *launch, int64_t group, gx_ra
         .finish = &conv->finish,
     };
     for (int64_t i = squares.first; i < squares.end; i++, points += plan->product_row) {
-        square_place place = place_of(conv, i);
-        int64_t at = (place.image * conv->down.output_size + place.top) * square.row_step +
-                     place.left * square.column_step + filter;
+        gx_conv_place place = gx_square_place(conv, i);
+        int64_t at = (place.image * conv->down.output_size + place.row) * square.row_step +
+                     place.column * square.column_step + filter;
         square.first = (float *)launch->output + at;
         square.residual = gx_cpu_residual(launch, at);
-        square.rows = gx_min(OUTPUTS, conv->down.output_size - place.top);
-        square.columns = gx_min(OUTPUTS, conv->across.output_size - place.left);
+        square.rows = gx_min(OUTPUTS, conv->down.output_size - place.row);
+        square.columns = gx_min(OUTPUTS, conv->across.output_size - place.column);
         launch->kernel->device->products->winograd->from_points(points, plan->product_stride,
                                                                 &square);
     }
@@ -245,14 +213,12 @@ gx_status gx_conv_plan_winograd(gx_kernel *kernel, const gx_conv *conv, gx_error
     GX_NEW_PLAN(kernel, plan, 1);
     plan->conv = *conv;
     plan->panels = gx_panels_for(conv->channels, conv->filters);
-    plan->grid =
-        gx_grid_for(count_squares(conv), conv->filters, kernel->device->thread_count, SQUARE_COST);
+    plan->grid = gx_grid_for(gx_count_squares(conv), conv->filters, kernel->device->thread_count,
+                             SQUARE_COST);
     plan->band_squares = choose_band_squares(plan);
     plan->product_row = gx_round_up(conv->filters, GX_CPU_PANEL);
-    plan->input_stride =
-        gx_round_up(plan->band_squares * conv->channels, 2 * (int64_t)SKEW_FLOATS) + SKEW_FLOATS;
-    plan->product_stride =
-        gx_round_up(plan->band_squares * plan->product_row, 2 * (int64_t)SKEW_FLOATS) + SKEW_FLOATS;
+    plan->input_stride = gx_point_stride(plan->band_squares * conv->channels);
+    plan->product_stride = gx_point_stride(plan->band_squares * plan->product_row);
     kernel->task = run_winograd;
     kernel->item_count = gx_grid_parts(&plan->grid);
     const int64_t size = sizeof(float);

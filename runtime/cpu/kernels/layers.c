@@ -10,12 +10,6 @@ enum {
     COLUMN_MULTIPLE = 64
 };
 
-/* The size of the fewest equal pieces of at most about `most`. */
-static int64_t even_piece(int64_t size, int64_t most, int64_t multiple)
-{
-    return gx_round_up(gx_divide_up(size, gx_divide_up(size, most)), multiple);
-}
-
 /* An odd number of cache lines, so that the rows do not all fall into a few of the cache's sets. */
 static int64_t turned_stride(const gx_layers *layers)
 {
@@ -32,12 +26,12 @@ gx_layers gx_layers_for_grid(const gx_grid *grid, int64_t depth, gx_matrix_steps
 {
     int64_t rows = gx_divide_up(grid->rows, grid->row_parts);
     int64_t columns = gx_divide_up(grid->columns, grid->column_parts);
-    gx_layers layers = {a, b, even_piece(depth, MOST_LAYER_DEPTH, GX_CPU_PANEL), rows};
+    gx_layers layers = {a, b, gx_even_piece(depth, MOST_LAYER_DEPTH, GX_CPU_PANEL), rows};
     int64_t fitting = gx_round_up(CHUNK_FLOATS / layers.layer_depth, COLUMN_MULTIPLE);
-    layers.chunk_columns = even_piece(columns, fitting, COLUMN_MULTIPLE);
+    layers.chunk_columns = gx_even_piece(columns, fitting, COLUMN_MULTIPLE);
     layers.scratch_floats = layers.layer_depth * layers.chunk_columns;
     if (turns_a(&layers)) {
-        layers.band_rows = even_piece(rows, MOST_TURNED_ROWS, GX_CPU_PANEL);
+        layers.band_rows = gx_even_piece(rows, MOST_TURNED_ROWS, GX_CPU_PANEL);
         layers.scratch_floats += layers.band_rows * turned_stride(&layers);
     }
     return layers;

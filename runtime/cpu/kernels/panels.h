@@ -12,6 +12,12 @@ typedef struct {
     int64_t column;
 } gx_matrix_steps;
 
+/* The size of the fewest equal pieces of at most about `most`. */
+static inline int64_t gx_even_piece(int64_t size, int64_t most, int64_t multiple)
+{
+    return gx_round_up(gx_divide_up(size, gx_divide_up(size, most)), multiple);
+}
+
 /* The depth is cut into layers, and each layer into panels: [layer, panel, depth, GX_CPU_PANEL]. A
  * product then reads the matrix once, from start to end, a chunk of panels at a time. */
 typedef struct {

@@ -44,6 +44,14 @@ typedef struct {
     const gx_cpu_finish *finish;
 } gx_cpu_square;
 
+/* Some channels of one filter's nine taps, which are `tap_step` floats apart. */
+typedef struct {
+    float *first;
+    int64_t tap_step;
+    int64_t channels;
+    bool accumulates;
+} gx_cpu_taps;
+
 typedef struct {
     /* One point's channels are `stride` floats after the last's. There are at least 16 channels. */
     void (*to_points)(const float *const pixels[GX_WINOGRAD_POINTS], int64_t channels,
@@ -53,6 +61,15 @@ typedef struct {
     /* From a panel of `depth` rows for each of the nine taps, one after another, makes one for each
      * point, `stride` floats apart. */
     void (*weights_to_points)(const float *taps, int64_t depth, float *points, int64_t stride);
+
+    /* The rest are for a weight's gradient, and touch whole vectors of the points. This one is like
+     * to_points, but makes one row of panels that have `depth`. */
+    void (*to_panels)(const float *const pixels[GX_WINOGRAD_POINTS], int64_t channels,
+                      float *points, int64_t stride, int64_t depth);
+    /* The transposes of from_points and of weights_to_points. */
+    void (*outputs_to_points)(const float *const pixels[GX_WINOGRAD_OUTPUTS * GX_WINOGRAD_OUTPUTS],
+                              int64_t channels, float *points, int64_t stride);
+    void (*points_to_weights)(const float *points, int64_t stride, const gx_cpu_taps *taps);
 } gx_cpu_winograd_loops;
 
 typedef struct {

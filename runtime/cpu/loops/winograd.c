@@ -42,33 +42,39 @@ INLINED void collect(const vec points[IN], vec y[OUT])
     y[3] = points[5] + NEAR * NEAR * NEAR * near_odd + FAR * FAR * FAR * far_odd;
 }
 
+INLINED void square_to_points(const float *const *pixels, int64_t channel, int64_t count,
+                              float *points, int64_t stride)
+{
+    vec half[IN][IN];
+    vec line[IN];
+    vec result[IN];
+    for (int row = 0; row < IN; row++) {
+        UNROLLED
+        for (int i = 0; i < IN; i++) {
+            line[i] = load_up_to(pixels[row * IN + i] + channel, count);
+        }
+        spread(line, half[row]);
+    }
+    for (int column = 0; column < IN; column++) {
+        UNROLLED
+        for (int i = 0; i < IN; i++) {
+            line[i] = half[i][column];
+        }
+        spread(line, result);
+        UNROLLED
+        for (int i = 0; i < IN; i++) {
+            store(points + (i * IN + column) * stride, result[i]);
+        }
+    }
+}
+
 /* A last vector that would be short overlaps the one before it. */
 static void to_points(const float *const pixels[GX_WINOGRAD_POINTS], int64_t channels,
                       float *points, int64_t stride)
 {
     for (int64_t next = 0; next < channels; next += LANES) {
         int64_t channel = gx_min(next, channels - LANES);
-        vec half[IN][IN];
-        vec line[IN];
-        vec result[IN];
-        for (int row = 0; row < IN; row++) {
-            UNROLLED
-            for (int i = 0; i < IN; i++) {
-                line[i] = load(pixels[row * IN + i] + channel);
-            }
-            spread(line, half[row]);
-        }
-        for (int column = 0; column < IN; column++) {
-            UNROLLED
-            for (int i = 0; i < IN; i++) {
-                line[i] = half[i][column];
-            }
-            spread(line, result);
-            UNROLLED
-            for (int i = 0; i < IN; i++) {
-                store(points + (i * IN + column) * stride + channel, result[i]);
-            }
-        }
+        square_to_points(pixels, channel, LANES, points + channel, stride);
     }
 }
 
@@ -168,8 +174,112 @@ static void weights_to_points(const float *taps, int64_t depth, float *points, i
     }
 }
 
+/* A weight's gradient */
+
+static void to_panels(const float *const pixels[GX_WINOGRAD_POINTS], int64_t channels,
+                      float *points, int64_t stride, int64_t depth)
+{
+    for (int64_t channel = 0; channel < channels; channel += LANES) {
+        int64_t within = channel % GX_CPU_PANEL;
+        float *row = points + (channel - within) * depth + within;
+        if (channel + LANES <= channels) {
+            square_to_points(pixels, channel, LANES, row, stride);
+        } else {
+            square_to_points(pixels, channel, channels - channel, row, stride);
+        }
+    }
+}
+
+/* The transpose of `collect`. */
+INLINED void spread_outputs(const vec y[OUT], vec points[IN])
+{
+    vec near_even = y[0] + NEAR * NEAR * y[2];
+    vec near_odd = y[1] + NEAR * NEAR * y[3];
+    vec far_even = y[0] + FAR * FAR * y[2];
+    vec far_odd = y[1] + FAR * FAR * y[3];
+    points[0] = y[0];
+    points[1] = near_even + NEAR * near_odd;
+    points[2] = near_even - NEAR * near_odd;
+    points[3] = far_even + FAR * far_odd;
+    points[4] = far_even - FAR * far_odd;
+    points[5] = y[3];
+}
+
+static void outputs_to_points(const float *const pixels[OUT * OUT], int64_t channels, float *points,
+                              int64_t stride)
+{
+    for (int64_t channel = 0; channel < channels; channel += LANES) {
+        vec half[OUT][IN];
+        vec line[OUT];
+        vec result[IN];
+        for (int row = 0; row < OUT; row++) {
+            UNROLLED
+            for (int i = 0; i < OUT; i++) {
+                line[i] = load_up_to(pixels[row * OUT + i] + channel, channels - channel);
+            }
+            spread_outputs(line, half[row]);
+        }
+        for (int column = 0; column < IN; column++) {
+            UNROLLED
+            for (int i = 0; i < OUT; i++) {
+                line[i] = half[i][column];
+            }
+            spread_outputs(line, result);
+            UNROLLED
+            for (int i = 0; i < IN; i++) {
+                store(points + (i * IN + column) * stride + channel, result[i]);
+            }
+        }
+    }
+}
+
+/* The transpose of `spread_taps`. */
+INLINED void collect_taps(const vec points[IN], vec taps[TAPS])
+{
+    vec near_even = (points[1] + points[2]) * NEAR_SCALE;
+    vec far_even = (points[3] + points[4]) * FAR_SCALE;
+    taps[0] = points[0] * END_SCALE + near_even + far_even;
+    taps[1] =
+        (points[1] - points[2]) * (NEAR * NEAR_SCALE) + (points[3] - points[4]) * (FAR * FAR_SCALE);
+    taps[2] = points[5] + NEAR * NEAR * near_even + FAR * FAR * far_even;
+}
+
+static void points_to_weights(const float *points, int64_t stride, const gx_cpu_taps *given)
+{
+    const gx_cpu_taps taps = *given;
+    for (int64_t channel = 0; channel < taps.channels; channel += LANES) {
+        int64_t count = taps.channels - channel;
+        vec half[IN][TAPS];
+        vec line[IN];
+        vec result[TAPS];
+        for (int column = 0; column < IN; column++) {
+            UNROLLED
+            for (int i = 0; i < IN; i++) {
+                line[i] = load(points + (i * IN + column) * stride + channel);
+            }
+            collect_taps(line, half[column]);
+        }
+        for (int row = 0; row < TAPS; row++) {
+            UNROLLED
+            for (int i = 0; i < IN; i++) {
+                line[i] = half[i][row];
+            }
+            collect_taps(line, result);
+            UNROLLED
+            for (int i = 0; i < TAPS; i++) {
+                float *sums = taps.first + (row * TAPS + i) * taps.tap_step + channel;
+                vec sum = taps.accumulates ? result[i] + load_up_to(sums, count) : result[i];
+                store_up_to(sums, sum, count);
+            }
+        }
+    }
+}
+
 const gx_cpu_winograd_loops LOOPS_NAMED(winograd) = {
     .to_points = to_points,
     .from_points = from_points,
     .weights_to_points = weights_to_points,
+    .to_panels = to_panels,
+    .outputs_to_points = outputs_to_points,
+    .points_to_weights = points_to_weights,
 };
