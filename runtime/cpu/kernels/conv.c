@@ -156,10 +156,9 @@ static bool has_empty_input(const gx_kernel_request *request)
            gx_tensor_elements(&request->inputs[1]) == 0;
 }
 
-static bool gradient_may_use_tiles(const gx_kernel *kernel)
+static bool gradient_may_be_ours(const gx_kernel_request *request)
 {
-    return kernel->device->products && kernel->request->channels_last &&
-           !has_empty_input(kernel->request);
+    return request->channels_last && !has_empty_input(request);
 }
 
 static gx_status plan_gradient_elsewhere(gx_kernel *kernel, gx_onednn_pass pass, gx_error **error)
@@ -208,7 +207,7 @@ static gx_conv reversed(const gx_conv *conv)
 gx_status gx_cpu_plan_conv_input_gradient(gx_kernel *kernel, gx_error **error)
 {
     const gx_kernel_request *request = kernel->request;
-    if (gradient_may_use_tiles(kernel)) {
+    if (kernel->device->products && gradient_may_be_ours(request)) {
         gx_conv conv = conv_of(request->params, &request->output, &request->inputs[0]);
         gx_conv backwards = reversed(&conv);
         kernel->work = gx_cpu_work_of_sums(kernel, gx_conv_taps(&conv) * conv.filters);
@@ -225,13 +224,16 @@ gx_status gx_cpu_plan_conv_input_gradient(gx_kernel *kernel, gx_error **error)
 gx_status gx_cpu_plan_conv_weight_gradient(gx_kernel *kernel, gx_error **error)
 {
     const gx_kernel_request *request = kernel->request;
-    if (gradient_may_use_tiles(kernel)) {
+    if (gradient_may_be_ours(request)) {
         gx_conv conv = conv_of(request->params, &request->inputs[1], &request->inputs[0]);
         kernel->work = gx_cpu_work_of_sums(kernel, gx_conv_pixels(&conv));
-        if (gx_conv_suits_winograd(&conv, false)) {
+        if (gx_conv_suits_depthwise(&conv)) {
+            return gx_conv_plan_depthwise_gradient(kernel, &conv, error);
+        }
+        if (kernel->device->products && gx_conv_suits_winograd(&conv, false)) {
             return gx_conv_plan_winograd_gradient(kernel, &conv, error);
         }
-        if (gx_conv_suits_weight_gradient(&conv)) {
+        if (kernel->device->products && gx_conv_suits_weight_gradient(&conv)) {
             return gx_conv_plan_weight_gradient(kernel, &conv, error);
         }
     }

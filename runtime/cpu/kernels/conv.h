@@ -70,6 +70,8 @@ static inline const float *gx_conv_pixel(const gx_conv *conv, const float *input
 
 bool gx_conv_suits_depthwise(const gx_conv *conv);
 gx_status gx_conv_plan_depthwise(gx_kernel *kernel, const gx_conv *conv, gx_error **error);
+/* Of the weight. */
+gx_status gx_conv_plan_depthwise_gradient(gx_kernel *kernel, const gx_conv *conv, gx_error **error);
 
 /* The rest need the device's `products`. */
 bool gx_conv_suits_winograd(const gx_conv *conv, bool fixed_weight);

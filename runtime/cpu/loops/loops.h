@@ -101,7 +101,17 @@ typedef struct {
     int64_t channels;
 } gx_cpu_window_taps;
 
+/* Pixels of two channels-last images. Steps count floats. */
 typedef struct {
+    const float *dy, *x;
+    int64_t dy_step, x_step;
+    int64_t count;
+} gx_cpu_pixel_pairs;
+
+typedef struct {
+    /* Adds the product of each pair to the sums, channel by channel. */
+    void (*add_products)(const gx_cpu_pixel_pairs *pairs, float *sums, int64_t channels);
+
     /* Of dense pixels with channels last, and of `count` neighbours in one channel. */
     void (*sum_pixels)(const gx_cpu_channel_terms *terms, int64_t pixels, int64_t channels);
     void (*sum_plane)(const gx_cpu_channel_terms *terms, int64_t count);

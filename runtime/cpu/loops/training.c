@@ -1,4 +1,4 @@
-/* Loops that only training needs: batch statistics, pools' gradients, dropout's mask and a loss. */
+/* Loops that only training needs: gradients, batch statistics, dropout's mask and a loss. */
 #include "runtime/cpu/loops/loops.h"
 #include "runtime/cpu/loops/vector.h"
 
@@ -6,8 +6,40 @@ enum {
     /* Independent partial results in a sum: several vectors' worth, to hide latency. */
     PARTS = 16,
     /* Rows that are added between reading a column's sums and writing them. */
-    ROWS_AT_ONCE = 4
+    ROWS_AT_ONCE = 4,
+    PRODUCT_VECTORS = 4
 };
+
+/* `vectors` vectors of channels from `channel`, each of which has `count` lanes. */
+INLINED void add_some_products(const gx_cpu_pixel_pairs *pairs, float *sums, int64_t channel,
+                               int vectors, int64_t count)
+{
+    vec own[PRODUCT_VECTORS] = {{0}};
+    for (int64_t i = 0; i < pairs->count; i++) {
+        const float *dy = pairs->dy + i * pairs->dy_step + channel;
+        const float *x = pairs->x + i * pairs->x_step + channel;
+        UNROLLED
+        for (int v = 0; v < vectors; v++) {
+            own[v] += load_up_to(dy + v * LANES, count) * load_up_to(x + v * LANES, count);
+        }
+    }
+    UNROLLED
+    for (int v = 0; v < vectors; v++) {
+        float *sum = sums + channel + v * LANES;
+        store_up_to(sum, load_up_to(sum, count) + own[v], count);
+    }
+}
+
+static void add_products(const gx_cpu_pixel_pairs *pairs, float *sums, int64_t channels)
+{
+    int64_t channel = 0;
+    for (; channel + PRODUCT_VECTORS * LANES <= channels; channel += PRODUCT_VECTORS * LANES) {
+        add_some_products(pairs, sums, channel, PRODUCT_VECTORS, LANES);
+    }
+    for (; channel < channels; channel += LANES) {
+        add_some_products(pairs, sums, channel, 1, channels - channel);
+    }
+}
 
 /* Adds one element's terms, as gx_cpu_channel_terms defines them. */
 INLINED void add_terms(const float *x, const float *dy, int64_t at, double origin, bool has_dy,
@@ -174,6 +206,7 @@ static void give_to_all(const gx_cpu_window_taps *given, float divisor, const fl
 }
 
 const gx_cpu_training_loops LOOPS_NAMED(training) = {
+    .add_products = add_products,
     .sum_pixels = sum_pixels,
     .sum_plane = sum_plane,
     .squared_distance = squared_distance,
