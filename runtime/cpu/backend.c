@@ -43,6 +43,7 @@ static const table_row table[] = {
     {"lrn", gx_cpu_plan_lrn},
     {"softmax", gx_cpu_plan_softmax},
     {"log_softmax", gx_cpu_plan_log_softmax},
+    {"softmax_cross_entropy_loss", gx_cpu_plan_cross_entropy},
     {"layer_normalization", gx_cpu_plan_layer_normalization},
     {"concat", gx_cpu_plan_concat, .any_dtype = true},
     {"reshape", gx_cpu_plan_reshape, .any_dtype = true},

@@ -108,5 +108,6 @@ gx_cpu_planner gx_cpu_plan_conv_input_gradient, gx_cpu_plan_conv_weight_gradient
 gx_cpu_planner gx_cpu_plan_max_pool_gradient, gx_cpu_plan_average_pool_gradient;
 gx_cpu_planner gx_cpu_plan_channel_moments, gx_cpu_plan_channel_sums;
 gx_cpu_planner gx_cpu_plan_scatter_add, gx_cpu_plan_random_mask, gx_cpu_plan_mean_squared_error;
+gx_cpu_planner gx_cpu_plan_cross_entropy;
 
 #endif

@@ -110,6 +110,7 @@ static const kernel_case large_rows[] = {
     CHANNEL_KERNELS("[3 7 47 45]", "[2 7]", LARGE_MEAN),
     {"scatter_add", "[1 191 181] i64[191] -> [1 67 181]"},
     {"random_mask", "i64[3] -> [3 7 2053]", MASK(3, 1U << 30, GX_CLOCK_SAMPLE, 3, 7, 2053), LARGE},
+    {"softmax_cross_entropy_loss", "[37 1031] i64[37] -> []", LOSS(GX_LOSS_MEAN), WIDE},
     {"mean_squared_error", "[40001] [40001] -> []", LOSS(GX_LOSS_MEAN)},
     {"$0 0.9 mul $1 add", "[40001] [40001] -> [40001]", .in_place = true},
 };
