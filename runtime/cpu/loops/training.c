@@ -53,14 +53,14 @@ INLINED void add_terms(const float *x, const float *dy, int64_t at, double origi
 
 INLINED void sum_some_rows(const float *x, const float *dy, const double *restrict origins,
                            double *restrict plain, double *restrict products, int64_t first,
-                           int64_t channels, int rows, bool has_dy)
+                           int64_t apart, int64_t channels, int rows, bool has_dy)
 {
     for (int64_t channel = 0; channel < channels; channel++) {
         double own_plain = plain[channel];
         double own_products = products[channel];
         UNROLLED
         for (int row = 0; row < rows; row++) {
-            add_terms(x, dy, (first + row) * channels + channel, origins[channel], has_dy,
+            add_terms(x, dy, (first + row * apart) * channels + channel, origins[channel], has_dy,
                       &own_plain, &own_products);
         }
         plain[channel] = own_plain;
@@ -68,16 +68,18 @@ INLINED void sum_some_rows(const float *x, const float *dy, const double *restri
     }
 }
 
+/* The rows that go together are far apart, so that each is a stream that a prefetcher can follow.
+ */
 INLINED void sum_all_rows(gx_cpu_channel_terms terms, int64_t rows, int64_t channels, bool has_dy)
 {
-    int64_t row = 0;
-    for (; row + ROWS_AT_ONCE <= rows; row += ROWS_AT_ONCE) {
-        sum_some_rows(terms.x, terms.dy, terms.origins, terms.plain, terms.products, row, channels,
-                      ROWS_AT_ONCE, has_dy);
+    int64_t apart = rows / ROWS_AT_ONCE;
+    for (int64_t row = 0; row < apart; row++) {
+        sum_some_rows(terms.x, terms.dy, terms.origins, terms.plain, terms.products, row, apart,
+                      channels, ROWS_AT_ONCE, has_dy);
     }
-    for (; row < rows; row++) {
-        sum_some_rows(terms.x, terms.dy, terms.origins, terms.plain, terms.products, row, channels,
-                      1, has_dy);
+    for (int64_t row = apart * ROWS_AT_ONCE; row < rows; row++) {
+        sum_some_rows(terms.x, terms.dy, terms.origins, terms.plain, terms.products, row, 0,
+                      channels, 1, has_dy);
     }
 }
 
