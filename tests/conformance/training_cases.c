@@ -112,6 +112,7 @@ static const kernel_case large_rows[] = {
     {"random_mask", "i64[3] -> [3 7 2053]", MASK(3, 1U << 30, GX_CLOCK_SAMPLE, 3, 7, 2053), LARGE},
     {"softmax_cross_entropy_loss", "[37 1031] i64[37] -> []", LOSS(GX_LOSS_MEAN), WIDE},
     {"mean_squared_error", "[40001] [40001] -> []", LOSS(GX_LOSS_MEAN)},
+    {"$0 $1 sub dup mul $1 sub", "[8461 31] [31] -> [8461 31]"},
     {"$0 0.9 mul $1 add", "[40001] [40001] -> [40001]", .in_place = true},
 };
 

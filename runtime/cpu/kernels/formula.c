@@ -13,7 +13,12 @@ enum {
     /* A tile of this many holds a whole row of a broadcast input, which is then laid out once. */
     MOST_TILE_ELEMENTS = 1024,
     TILE_MULTIPLE = 16,
-    SLOT_ALIGNMENT = 64
+    SLOT_ALIGNMENT = 64,
+    LINE_BYTES = 64,
+    /* Fewer steps than this keep the memory busy anyway, and a smaller output is in a near cache.
+     */
+    MIN_STEPS_TO_FETCH = 3,
+    MIN_ELEMENTS_TO_FETCH = 1 << 18
 };
 
 typedef struct {
@@ -25,12 +30,19 @@ typedef struct {
 typedef struct {
     int64_t elements;
     int64_t tile;
+    int64_t fetched; /* elements of the next tile that each step fetches into the cache */
     int64_t slot_bytes;
     int64_t output_element_bytes;
     uint32_t slot_count, step_count, feed_count;
     gx_formula_step *steps; /* after the feeds */
     feed feeds[];
 } formula_plan;
+
+/* The feed lies as the output does. */
+static bool is_dense(const gx_strided *elements)
+{
+    return elements->row.strides[0] == 1 && elements->rows.rank == 0;
+}
 
 /* Where the feed's part of a tile is: in the input if it lies there in one piece, else in `slot`.
  */
@@ -41,7 +53,7 @@ static const void *read_feed(const gx_cpu_launch *launch, const feed *from, int6
     bool is_number = from->source.input == GX_FORMULA_NO_INPUT;
     const char *data =
         is_number ? (const void *)&from->source.number : launch->inputs[from->source.input];
-    if (elements->row.strides[0] == 1 && elements->rows.rank == 0) {
+    if (is_dense(elements)) {
         return data + at * elements->element_bytes;
     }
     int64_t column = at % elements->row.size;
@@ -51,6 +63,27 @@ static const void *read_feed(const gx_cpu_launch *launch, const feed *from, int6
     }
     gx_strided_read(elements, data, at, count, slot);
     return slot;
+}
+
+static inline void fetch(const char *data, int64_t element_bytes, int64_t first, int64_t end)
+{
+    for (int64_t at = first * element_bytes; at < end * element_bytes; at += LINE_BYTES) {
+        __builtin_prefetch(data + at);
+    }
+}
+
+/* Most steps touch only slots, and the memory would stand idle meanwhile. */
+static void fetch_from(const gx_cpu_launch *launch, int64_t first)
+{
+    const formula_plan *plan = launch->kernel->plan;
+    int64_t end = gx_min(first + plan->fetched, plan->elements);
+    for (uint32_t i = 0; i < plan->feed_count; i++) {
+        const feed *from = &plan->feeds[i];
+        if (is_dense(&from->elements)) {
+            fetch(launch->inputs[from->source.input], from->elements.element_bytes, first, end);
+        }
+    }
+    fetch(launch->output, plan->output_element_bytes, first, end);
 }
 
 static void run_formula(const gx_cpu_launch *launch, int64_t first, int64_t end)
@@ -69,6 +102,9 @@ static void run_formula(const gx_cpu_launch *launch, int64_t first, int64_t end)
         }
         for (uint32_t i = 0; i < plan->step_count; i++) {
             const gx_formula_step *step = &plan->steps[i];
+            if (plan->fetched) {
+                fetch_from(launch, at + plan->tile + i * plan->fetched);
+            }
             const uint16_t *in = step->arguments;
             void *result = i + 1 < plan->step_count
                                ? slots + step->result * plan->slot_bytes
@@ -133,6 +169,9 @@ gx_status gx_cpu_plan_formula(gx_kernel *kernel, gx_error **error)
         plan->feeds[i] = plan_feed(request, &program.sources[i]);
     }
     plan->tile = choose_tile(plan);
+    if (plan->step_count >= MIN_STEPS_TO_FETCH && plan->elements >= MIN_ELEMENTS_TO_FETCH) {
+        plan->fetched = gx_divide_up(plan->tile, plan->step_count);
+    }
     plan->slot_bytes = gx_round_up(plan->tile * program.widest_bytes, SLOT_ALIGNMENT);
     kernel->scratch_bytes = plan->slot_count * plan->slot_bytes;
     kernel->work = plan->elements * plan->step_count;
