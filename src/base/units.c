@@ -62,6 +62,12 @@ static const unit flop_rate_units[] = {{"FLOP/s", 1},
                                        {"PFLOPS", 1e15},
                                        {0}};
 
+static const unit sample_rate_units[] = {{"/s", 1},    {"samples/s", 1}, {"images/s", 1},
+                                         {"img/s", 1}, {"k/s", 1e3},     {"/min", 1.0 / 60},
+                                         {0}};
+static const unit count_units[] = {{"k", 1e3}, {"M", 1e6},  {"B", 1e9},
+                                   {"G", 1e9}, {"T", 1e12}, {0}};
+
 static const quantity quantities[] = {
     [GX_QUANTITY_TIME] = {"time", "3ms, 20us or 5ns", time_units, false, false, (double)GX_MAX_NS},
     [GX_QUANTITY_BYTES] = {"size", "4MiB, 10GB or a count of bytes", byte_units, true, false,
@@ -70,6 +76,8 @@ static const quantity quantities[] = {
                                1e24},
     [GX_QUANTITY_FLOPS] = {"FLOP count", "2GFLOP", flop_units, true, false, 1e24},
     [GX_QUANTITY_FLOP_RATE] = {"FLOP rate", "11TFLOP/s", flop_rate_units, false, true, 1e24},
+    [GX_QUANTITY_SAMPLE_RATE] = {"loader rate", "290/s", sample_rate_units, false, true, 1e15},
+    [GX_QUANTITY_COUNT] = {"count", "25.6M or 7B", count_units, true, false, 1e14},
 };
 
 double gx_quantity_most(gx_quantity kind)
@@ -184,7 +192,8 @@ gx_status gx_quantity_parse(gx_quantity kind, const char *text, double *value, g
                        spec->examples);
     }
     number *= factor;
-    if (number < 0 || (spec->is_rate && number < 1)) {
+    double least_rate = kind == GX_QUANTITY_SAMPLE_RATE ? 1e-4 : 1;
+    if (number < 0 || (spec->is_rate && number < least_rate)) {
         return gx_fail(error, GX_INVALID, "the %s '%s' must be %s", spec->noun, text,
                        spec->is_rate ? "above zero" : "zero or more");
     }

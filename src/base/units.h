@@ -7,11 +7,13 @@
 #include <stdbool.h>
 
 typedef enum {
-    GX_QUANTITY_TIME,      /* nanoseconds: 3ms, 20 us; a bare 0 */
-    GX_QUANTITY_BYTES,     /* 4MiB, 10GB, or a bare count */
-    GX_QUANTITY_BANDWIDTH, /* bytes per second: 12GB/s, 100Gbps */
-    GX_QUANTITY_FLOPS,     /* 2GFLOP, or a bare count */
-    GX_QUANTITY_FLOP_RATE  /* per second: 11TFLOP/s, 11 TFLOPS */
+    GX_QUANTITY_TIME,        /* nanoseconds: 3ms, 20 us; a bare 0 */
+    GX_QUANTITY_BYTES,       /* 4MiB, 10GB, or a bare count */
+    GX_QUANTITY_BANDWIDTH,   /* bytes per second: 12GB/s, 100Gbps */
+    GX_QUANTITY_FLOPS,       /* 2GFLOP, or a bare count */
+    GX_QUANTITY_FLOP_RATE,   /* per second: 11TFLOP/s, 11 TFLOPS */
+    GX_QUANTITY_SAMPLE_RATE, /* per second: 290/s, 290 images/s */
+    GX_QUANTITY_COUNT        /* 335M, 7B, or plain digits */
 } gx_quantity;
 
 /* The value in the base unit: never negative, above 0 for rates, whole and within the limits of

@@ -288,6 +288,8 @@ gx_status gx_read_attr(gx_graph_reader *reader, const gx_yaml *node, const gx_at
         return read_real(reader, node, what, spec->unbounded, &attr->real);
     case GX_ATTR_FLOPS:
         return read_count(reader, node, what, GX_QUANTITY_FLOPS, &attr->real);
+    case GX_ATTR_RATE:
+        return gx_yaml_quantity(reader->file, node, what, GX_QUANTITY_SAMPLE_RATE, &attr->real);
     case GX_ATTR_INTEGERS:
         return read_integers(reader, node, what, attr);
     case GX_ATTR_TIMES:

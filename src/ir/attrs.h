@@ -33,6 +33,7 @@ typedef enum {
     GX_ATTR_BYTES,    /* integer */
     GX_ATTR_REAL,     /* real */
     GX_ATTR_FLOPS,    /* real */
+    GX_ATTR_RATE,     /* real: samples per second */
     GX_ATTR_INTEGERS, /* integers and count */
     GX_ATTR_TIMES,    /* amounts and count: one time, or a map of them */
     GX_ATTR_SIZES,    /* amounts and count: a map */

@@ -7,13 +7,7 @@ gx_status gx_draft_open(gx_draft *draft)
 {
     *draft = (gx_draft){0};
     GX_KEEP(draft->scratch, gx_arena_new());
-    gx_arena *arena = gx_arena_new();
-    draft->graph = gx_arena_array(arena, 1, sizeof *draft->graph);
-    if (!draft->graph) {
-        gx_arena_free(arena);
-        return GX_NO_MEMORY;
-    }
-    draft->graph->arena = arena;
+    GX_KEEP(draft->graph, gx_graph_new());
     return GX_OK;
 }
 

@@ -3,6 +3,21 @@
 
 #include "base/nearest.h"
 
+const char *const gx_optimizer_names[] = {"sgd", "momentum", "adam", "adamw", NULL};
+const char *const gx_exchange_names[] = {"auto", "ring", "device", "host", NULL};
+
+gx_graph *gx_graph_new(void)
+{
+    gx_arena *arena = gx_arena_new();
+    gx_graph *graph = gx_arena_array(arena, 1, sizeof *graph);
+    if (graph) {
+        graph->arena = arena;
+    } else {
+        gx_arena_free(arena);
+    }
+    return graph;
+}
+
 void gx_graph_free(gx_graph *graph)
 {
     if (graph) {
@@ -42,6 +57,7 @@ gx_status gx_graph_list_readers(gx_graph *graph, gx_arena *scratch)
     uint32_t *lists;
     GX_ALLOC(graph->arena, lists, read_count);
     for (size_t value = 0, start = 0; value < graph->values.count; start += reads[value++]) {
+        graph->values.items[value].reader_count = 0;
         graph->values.items[value].readers = lists + start;
     }
     for (uint32_t id = 0; id < graph->nodes.count; id++) {

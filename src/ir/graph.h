@@ -7,7 +7,7 @@
 #include <gpu-exec/graph.h>
 
 #include "base/names.h"
-#include "ir/attrs.h"
+#include "ir/training.h"
 
 typedef struct gx_op gx_op;
 
@@ -15,11 +15,21 @@ typedef struct gx_op gx_op;
 typedef struct gx_compiled_node gx_compiled_node;
 typedef struct gx_node_fate gx_node_fate;
 
+/* And ops/ensemble.h this. */
+typedef struct gx_ensemble gx_ensemble;
+
 typedef enum {
     GX_ROLE_COMPUTE, /* the only kind that is placed and runs */
     GX_ROLE_INPUT,   /* arrives in host memory every step */
     GX_ROLE_WEIGHT   /* loaded once, onto each device that reads it; constants too */
 } gx_role;
+
+/* What a training step does to a weight. */
+typedef enum {
+    GX_FIXED,
+    GX_TRAINED,
+    GX_TRACKED /* it follows a statistic of the batches */
+} gx_learning;
 
 /* Ops of one kind use a device in the same way. */
 typedef enum {
@@ -94,6 +104,14 @@ typedef struct {
     uint32_t follows; /* the node before it in a hand placement's `order:`; else GX_NONE */
 
     const gx_compiled_node *compiled; /* NULL unless the graph is a program */
+
+    /* Only in a graph that is derived from the user's: the node of theirs that it is, or works for.
+     * GX_NONE for data that is none of theirs. */
+    uint32_t origin;
+    bool is_backward;
+
+    bool in_training_mode; /* a training step runs it by its op's `train` */
+    uint8_t learning;      /* a gx_learning */
 } gx_node;
 
 typedef struct {
@@ -116,6 +134,14 @@ typedef struct {
     double value;
 } gx_param;
 
+/* What a placement file says of replicas and micro-batches. What it leaves out is 0. */
+typedef struct {
+    uint32_t replicas;
+    uint32_t micro_batches;
+    gx_exchange exchange;
+    GX_VECTOR(gx_mention) devices; /* each replica's in turn */
+} gx_placed_ensemble;
+
 struct gx_graph {
     gx_arena *arena;
     const char *name;
@@ -129,26 +155,34 @@ struct gx_graph {
     uint32_t group_count;
     uint32_t compute_count; /* nodes with GX_ROLE_COMPUTE */
 
+    const gx_training *training; /* NULL unless each step trains */
+    double loader_samples_per_s; /* the least `rate` of its inputs; 0 if none has one */
+
     /* A placement file's planning options. */
     bool placed_for_tf32;
     bool placed_for_throughput;
     bool placed_unfused;
     uint32_t placed_most_in_flight; /* or 0 */
+    gx_placed_ensemble placed_ensemble;
 
     /* For each node: a number that those in one entry of that file's `order:` share, or GX_NONE.
      * NULL if there is no order. */
     const uint32_t *order_entries;
 
     /* Only for a program. */
-    const gx_graph *source;    /* the user's graph */
-    const gx_node_fate *fates; /* for each of its nodes */
-    bool is_split_by_hand;     /* more might have been fused, but for the hand placement */
+    const gx_graph *source;      /* the user's graph */
+    const gx_node_fate *fates;   /* for each of its nodes */
+    bool is_split_by_hand;       /* more might have been fused, but for the hand placement */
+    const gx_ensemble *ensemble; /* NULL unless it trains, or has replicas or micro-batches */
 };
 
 static inline gx_role gx_value_role(const gx_graph *graph, uint32_t value)
 {
     return graph->nodes.items[graph->values.items[value].producer].role;
 }
+
+/* An empty graph that owns a new arena; NULL when memory runs out. */
+gx_graph *gx_graph_new(void);
 
 /* Sets each value's readers, from the nodes' inputs. */
 gx_status gx_graph_list_readers(gx_graph *graph, gx_arena *scratch);

@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "ops/terms.h"
+#include "ops/training_modes.h"
 
 typedef struct {
     gx_axis_params along;
@@ -209,16 +210,6 @@ const gx_op gx_op_layer_normalization = {
     .layer = &layer_norm_layer,
 };
 
-typedef struct {
-    gx_formula formula;
-    float epsilon;
-} batch_norm_params;
-
-float gx_batch_norm_epsilon(const gx_node *node)
-{
-    return ((const batch_norm_params *)node->params)->epsilon;
-}
-
 static uint32_t choose_batch_norm_weights(gx_attrs attrs, uint32_t input_count)
 {
     (void)attrs;
@@ -257,10 +248,11 @@ static gx_status check_batch_norm_operands(const gx_inference *inference, gx_dty
 
 static gx_status infer_batch_norm(gx_inference *inference)
 {
-    if (gx_attr_integer(inference->attrs, "training_mode", false)) {
-        return gx_refuse_training(inference);
+    GX_TRY(gx_asks_for_training_mode(inference) ? gx_enter_training_mode(inference) : GX_OK);
+    gx_batch_norm_params params = {.momentum = gx_attr_real(inference->attrs, "momentum", 0.9)};
+    if (inference->node->in_training_mode && (params.momentum < 0 || params.momentum > 1)) {
+        return gx_reject(inference, "'momentum' must be from 0 to 1");
     }
-    batch_norm_params params;
     gx_dtype working;
     GX_TRY(check_batch_norm_operands(inference, &working));
     GX_TRY(read_epsilon(inference, &params.epsilon));
@@ -326,6 +318,8 @@ const gx_op gx_op_batch_normalization = {
     .work_kind = GX_WORK_STREAM,
     .kernel = "formula",
     .adjust_request = adjust_batch_norm,
+    .train = gx_train_batch_norm,
+    .statistics = 1 << GX_BATCH_NORM_MEAN | 1 << GX_BATCH_NORM_VARIANCE,
     .layer = &batch_norm_layer,
 };
 

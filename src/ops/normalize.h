@@ -1,4 +1,4 @@
-/* What passes need to know of a batch_normalization, to fold it into the op before. */
+/* What passes need to know of a batch_normalization, to fold it or to train it. */
 #ifndef GX_OPS_NORMALIZE_H
 #define GX_OPS_NORMALIZE_H
 
@@ -15,6 +15,10 @@ enum {
 
 extern const gx_op gx_op_batch_normalization;
 
-float gx_batch_norm_epsilon(const gx_node *node);
+typedef struct {
+    gx_formula formula; /* outside training mode */
+    float epsilon;
+    double momentum; /* as in ONNX: the share of a running statistic that a step keeps */
+} gx_batch_norm_params;
 
 #endif

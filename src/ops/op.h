@@ -19,6 +19,7 @@ typedef struct {
     gx_node *node;
     gx_attrs attrs; /* with the operands that are read at load among them */
     gx_stored stored;
+    bool trains; /* each step of the graph is a training step */
 
     /* The other operands, closed up. A rule may lower node->input_count, if it wants the last of
      * them only for their types. */
@@ -70,6 +71,31 @@ typedef struct {
     gx_made_operand operands[GX_MOST_NAMED_OPERANDS];
 } gx_layer;
 
+/* How a value depends on the batch. */
+typedef enum {
+    GX_BATCH_SHARED, /* not at all */
+    GX_BATCH_ROWS,   /* each sample has elements of its own */
+    GX_BATCH_MEAN,   /* it is the mean of what equal parts of the batch would give */
+    GX_BATCH_SUM,    /* or their sum */
+    GX_BATCH_LOST    /* in some way that cannot be followed */
+} gx_batch_kind;
+
+/* Rows lie in memory as [outer, samples, the rest]. */
+typedef struct {
+    gx_batch_kind kind;
+    int64_t outer;
+    int64_t samples;
+} gx_batching;
+
+/* ops/tape.h and ops/expressions.h have these. */
+typedef struct gx_tape gx_tape;
+typedef struct gx_view gx_view;
+
+/* Writes a node's work in training mode, and gives a view for each of its outputs. `batching` is
+ * that of its first operand. */
+typedef void gx_training_mode(gx_tape *tape, const gx_node *node, const gx_view *operands,
+                              gx_batching batching, gx_view *results);
+
 typedef void gx_params_speller(FILE *stream, const void *params, const gx_tensor_type *output);
 
 struct gx_op {
@@ -109,6 +135,9 @@ struct gx_op {
      * reads, or the shapes that it sees them in. May be NULL. */
     void (*adjust_request)(uint32_t port, gx_tensor_type *inputs, gx_kernel_request *request);
 
+    gx_training_mode *train; /* for a node that is `in_training_mode` */
+    uint32_t statistics;     /* a bit for each operand that training tracks, and never trains */
+
     const gx_layer *layer;
     const char *ports; /* the GX_ATTR_SIZES attribute that names several outputs, or NULL */
 
@@ -117,7 +146,7 @@ struct gx_op {
     const char *load_operands[GX_MOST_NAMED_OPERANDS];
 
     /* Whether one of those can go unread, given the later ones. May be NULL. */
-    bool (*ignores_operand)(gx_attrs attrs, uint32_t operand);
+    bool (*ignores_operand)(const gx_inference *inference, uint32_t operand);
 
     uint32_t omissible; /* a bit for each other operand that may be left out before a later one */
     gx_term_kind term;  /* for an elementwise op that applies one term */

@@ -1,4 +1,4 @@
-/* Sums along axes, and the loss. */
+/* Sums along axes, and the losses. */
 #include "ops/rules.h"
 
 static gx_status infer_reduce(gx_inference *inference, bool mean)
@@ -166,4 +166,37 @@ const gx_op gx_op_softmax_cross_entropy_loss = {
     .work_kind = GX_WORK_LINES,
     .shape_work = shape_loss,
     .adjust_request = adjust_loss,
+};
+
+static gx_status infer_squared_error(gx_inference *inference)
+{
+    GX_TRY(gx_require_floats(inference));
+    if (!gx_tensor_same_shape(&inference->inputs[0], &inference->inputs[1])) {
+        return gx_reject(inference, "%s and %s must have the same shape",
+                         gx_show_operand(inference, 0).text, gx_show_operand(inference, 1).text);
+    }
+    gx_loss_params params = {
+        (gx_loss_reduction)gx_attr_integer(inference->attrs, "reduction", GX_LOSS_MEAN)};
+    return gx_keep_params(inference, &params, sizeof params);
+}
+
+/* Subtract, square and sum. */
+static double squared_error_flops(const gx_inference *inference)
+{
+    return 3 * gx_flop_per_input(inference);
+}
+
+static const char *const total_reductions[] = {"mean", "sum", NULL};
+static const gx_attr_spec squared_error_attrs[] = {
+    {"reduction", GX_ATTR_CHOICE, .choices = total_reductions}, {0}};
+
+const gx_op gx_op_mean_squared_error = {
+    .name = "mean_squared_error",
+    .other_name = "mse_loss",
+    .least_inputs = 2,
+    .most_inputs = 2,
+    .attrs = squared_error_attrs,
+    .infer = infer_squared_error,
+    .flops = squared_error_flops,
+    .work_kind = GX_WORK_STREAM,
 };

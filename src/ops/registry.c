@@ -66,6 +66,7 @@
     OP(reduce_mean)                                                                                \
     OP(cum_sum)                                                                                    \
     OP(softmax_cross_entropy_loss)                                                                 \
+    OP(mean_squared_error)                                                                         \
     OP(reshape)                                                                                    \
     OP(flatten)                                                                                    \
     OP(squeeze)                                                                                    \

@@ -1,5 +1,8 @@
 /* Ops that leave the data as it is, and change at most its shape. */
 #include "ops/rules.h"
+#include "ops/training_modes.h"
+
+#include <string.h>
 
 /* The shape as it was asked for, with its 0s and its -1. */
 static gx_status read_new_shape(const gx_inference *inference, gx_tensor_type *asked)
@@ -159,22 +162,31 @@ const gx_op gx_op_identity = {
     GX_MOVES_DATA,
 };
 
-static bool is_training(gx_attrs attrs)
+static bool ignores_ratio(const gx_inference *inference, uint32_t operand)
 {
-    return gx_attr_integer(attrs, "training_mode", false);
+    return operand == 1 && !gx_asks_for_training_mode(inference);
 }
 
-static bool ignores_ratio(gx_attrs attrs, uint32_t operand)
+/* The node's name sets its masks apart from other nodes'. */
+static gx_status start_dropping(gx_inference *inference, double ratio)
 {
-    return operand == 1 && !is_training(attrs);
+    GX_TRY(gx_enter_training_mode(inference));
+    if (!(ratio > 0 && ratio < 1)) {
+        return gx_reject(inference, "'ratio' must be at least 0 and below 1, not %g", ratio);
+    }
+    const char *name = inference->node->name;
+    gx_dropout_params params = {ratio, gx_hash(GX_HASH_START, name, strlen(name)) +
+                                           (uint64_t)gx_attr_integer(inference->attrs, "seed", 0)};
+    return gx_keep_params(inference, &params, sizeof params);
 }
 
 static gx_status infer_dropout(gx_inference *inference)
 {
     inference->output = inference->inputs[0];
     GX_TRY(gx_require_floats(inference));
-    if (is_training(inference->attrs) && gx_attr_real(inference->attrs, "ratio", 0.5) != 0) {
-        return gx_refuse_training(inference);
+    double ratio = gx_attr_real(inference->attrs, "ratio", 0.5);
+    if (gx_asks_for_training_mode(inference) && ratio != 0) {
+        GX_TRY(start_dropping(inference, ratio));
     }
     if (inference->output_count > 1) {
         gx_tensor_type *mask;
@@ -211,5 +223,6 @@ const gx_op gx_op_dropout = {
     .infer = infer_dropout,
     .kernel = "reshape",
     .adjust_request = adjust_dropout,
+    .train = gx_train_dropout,
     GX_MOVES_DATA,
 };

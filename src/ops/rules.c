@@ -1,6 +1,8 @@
 /* Pieces that several ops' shape rules share. */
 #include "ops/rules.h"
 
+#include "base/numbers.h"
+
 #include <math.h>
 #include <stdio.h>
 
@@ -259,4 +261,37 @@ void gx_request_copy(gx_kernel_request *request)
     request->op = "reshape";
     request->params = NULL;
     request->input_count = 1;
+}
+
+void gx_set_work(const gx_inference *inference)
+{
+    gx_node *node = inference->node;
+    gx_work *work = &node->work;
+    work->flops = node->op->flops(inference);
+    work->moved_bytes = node->op->read_bytes ? node->op->read_bytes(inference) : 0;
+    for (uint32_t i = 0; !node->op->read_bytes && i < node->input_count; i++) {
+        work->moved_bytes = gx_sum(work->moved_bytes, gx_tensor_bytes(&inference->inputs[i]));
+    }
+    for (uint32_t port = 0; port < node->output_count; port++) {
+        work->moved_bytes =
+            gx_sum(work->moved_bytes, gx_tensor_bytes(gx_inferred_type(inference, port)));
+    }
+    work->kind = node->op->work_kind;
+    if (node->op->shape_work) {
+        node->op->shape_work(inference, work);
+    }
+}
+
+bool gx_asks_for_training_mode(const gx_inference *inference)
+{
+    return gx_attr_integer(inference->attrs, "training_mode", inference->trains);
+}
+
+gx_status gx_enter_training_mode(const gx_inference *inference)
+{
+    inference->node->in_training_mode = true;
+    return inference->trains
+               ? GX_OK
+               : gx_reject(inference, "'training_mode' needs a graph that trains; add "
+                                      "'train' or --loss, or export the model for inference");
 }

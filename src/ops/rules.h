@@ -15,8 +15,6 @@
 #define gx_reject_attr(inference, attr, ...) gx_fail_at((inference)->error, (attr)->at, __VA_ARGS__)
 #define gx_reject_given_twice(inference, attr)                                                     \
     gx_reject_attr(inference, attr, GX_GIVEN_TWICE, (attr)->spec->name)
-#define gx_refuse_training(inference)                                                              \
-    gx_reject(inference, "'training_mode' is not supported; export the model for inference")
 
 typedef struct {
     char text[400];
@@ -93,6 +91,23 @@ double gx_product_flops(const gx_inference *inference);
 
 /* The fields of an op that does no arithmetic. */
 #define GX_MOVES_DATA .flops = gx_no_flops, .work_kind = GX_WORK_STREAM, .only_moves_data = true
+
+static inline const gx_tensor_type *gx_inferred_type(const gx_inference *inference, uint32_t port)
+{
+    return port ? &inference->later_outputs[port - 1] : &inference->output;
+}
+
+/* Sets the node's work from its op, once its outputs are known. */
+void gx_set_work(const gx_inference *inference);
+
+/* Whether `training_mode` is on, as it is by default where the graph trains. */
+bool gx_asks_for_training_mode(const gx_inference *inference);
+
+/* Puts the node in training mode, which is an error unless the graph trains. */
+gx_status gx_enter_training_mode(const gx_inference *inference);
+
+/* A slice that starts at 0 and steps by 1 along every axis. */
+gx_slice_params gx_whole_slice(void);
 
 /* Turns a call into a plain copy of its first operand. */
 void gx_request_copy(gx_kernel_request *request);

@@ -2,7 +2,7 @@
 #include "base/numbers.h"
 #include "ops/rules.h"
 
-static gx_slice_params whole_slice(void)
+gx_slice_params gx_whole_slice(void)
 {
     gx_slice_params params = {{0}};
     for (int axis = 0; axis < GX_MAX_RANK; axis++) {
@@ -47,7 +47,7 @@ static gx_status infer_slice(gx_inference *inference)
         return gx_reject(inference,
                          "'starts', 'ends', and any 'axes' and 'steps' must be equally long");
     }
-    gx_slice_params params = whole_slice();
+    gx_slice_params params = gx_whole_slice();
     for (uint32_t i = 0; i < axes.count; i++) {
         int axis = axes.items[i];
         if (steps && steps->integers[i] == 0) {
@@ -156,7 +156,7 @@ static gx_status infer_split(gx_inference *inference)
         gx_tensor_type *type = port ? &later[port - 1] : &inference->output;
         *type = *data;
         type->dims[axis] = size;
-        parts[port] = whole_slice();
+        parts[port] = gx_whole_slice();
         parts[port].starts[axis] = data->dims[axis] - left;
         left -= size;
     }

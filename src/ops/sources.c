@@ -27,6 +27,7 @@ static gx_status infer_input(gx_inference *inference)
     if (below && (below->integer < 1 || below->integer > INT32_MAX)) {
         return gx_reject_attr(inference, below, "'below' must be from 1 to %d", INT32_MAX);
     }
+    params.samples_per_s = gx_attr_real(inference->attrs, "rate", 0);
     params.below = below ? (uint32_t)below->integer : 0;
     const gx_attr *axis = gx_attr_find(inference->attrs, "batch_axis");
     if (axis && axis->integer != GX_NO_AXIS && (axis->integer < -rank || axis->integer >= rank)) {
@@ -122,6 +123,7 @@ static const gx_attr_spec input_attrs[] = {
     {"dtype", GX_ATTR_DTYPE},
     {"batch_axis", GX_ATTR_AXIS},
     {"below", GX_ATTR_INTEGER},
+    {"rate", GX_ATTR_RATE},
     {0},
 };
 

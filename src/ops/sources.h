@@ -20,6 +20,7 @@ typedef struct {
     int batch_axis; /* along which a longer file is a data set; GX_NO_AXIS for none */
     uint32_t below; /* above 0 if random numbers are whole, and from 0 up to this */
     bool positive;  /* random floats are from 0.5 to 1.5 */
+    double samples_per_s; /* that an input's loader delivers; 0 if that is not stated */
 
     /* From a file, written out, or folded; these win over all of the above. */
     gx_stored stored;
@@ -31,6 +32,7 @@ enum {
     GX_SEEDED_INTEGERS_BELOW = 8
 };
 
+extern const gx_op gx_op_input;
 extern const gx_op gx_op_weight;
 extern const gx_op gx_op_constant;
 

@@ -3,16 +3,24 @@
 
 static uint8_t add_term(gx_terms *terms, gx_term term)
 {
+    terms->is_overfull |= terms->count == GX_FORMULA_MOST_TERMS;
+    if (terms->is_overfull) {
+        return 0;
+    }
     terms->items[terms->count] = term;
     return terms->count++;
+}
+
+uint8_t gx_terms_operand(gx_terms *terms, gx_dtype dtype, uint32_t operand)
+{
+    return add_term(terms, (gx_term){GX_TERM_OPERAND, dtype, .operand = (uint8_t)operand});
 }
 
 void gx_terms_start(gx_terms *terms, const gx_inference *inference)
 {
     *terms = (gx_terms){0};
     for (uint32_t i = 0; i < inference->node->input_count; i++) {
-        add_term(terms,
-                 (gx_term){GX_TERM_OPERAND, inference->inputs[i].dtype, .operand = (uint8_t)i});
+        gx_terms_operand(terms, inference->inputs[i].dtype, i);
     }
 }
 

@@ -8,11 +8,13 @@
 typedef struct {
     gx_term items[GX_FORMULA_MOST_TERMS];
     uint8_t count;
+    bool is_overfull; /* some terms had no room, so the rest mean nothing */
 } gx_terms;
 
 /* Makes term i the operand i, for each operand that the node reads. */
 void gx_terms_start(gx_terms *terms, const gx_inference *inference);
 
+uint8_t gx_terms_operand(gx_terms *terms, gx_dtype dtype, uint32_t operand);
 uint8_t gx_terms_number(gx_terms *terms, gx_dtype dtype, double number);
 uint8_t gx_terms_unary(gx_terms *terms, gx_term_kind kind, uint8_t argument);
 uint8_t gx_terms_binary(gx_terms *terms, gx_term_kind kind, uint8_t left, uint8_t right);

@@ -103,7 +103,7 @@ static gx_status read_load_operand(inferrer *state, uint32_t id, uint32_t operan
     }
     uint32_t value;
     GX_TRY(find_typed_input(state, id, operand, &value));
-    if (source->op->ignores_operand && source->op->ignores_operand(inference->attrs, operand)) {
+    if (source->op->ignores_operand && source->op->ignores_operand(inference, operand)) {
         return GX_OK;
     }
     gx_attr *attrs;
@@ -151,11 +151,6 @@ static gx_status apply_rule(inferrer *state, uint32_t id, gx_inference *inferenc
     return source->op->infer(inference);
 }
 
-static const gx_tensor_type *output_type(const gx_inference *inference, uint32_t port)
-{
-    return port ? &inference->later_outputs[port - 1] : &inference->output;
-}
-
 static gx_status add_typed_values(inferrer *state, const gx_inference *inference)
 {
     gx_graph *graph = state->graph;
@@ -168,7 +163,7 @@ static gx_status add_typed_values(inferrer *state, const gx_inference *inference
                          GX_MAX_NODES);
     }
     for (uint32_t port = 0; port < node->output_count; port++) {
-        const gx_tensor_type *type = output_type(inference, port);
+        const gx_tensor_type *type = gx_inferred_type(inference, port);
         if (!gx_tensor_within_limit(type)) {
             return gx_reject(inference, "the shape %s is too large; a value can hold at most %s",
                              gx_show_shape(type).text, gx_show_bytes(GX_MAX_BYTES).text);
@@ -200,25 +195,6 @@ static gx_status add_untyped_values(gx_graph *graph, const gx_attr *ports,
     return GX_OK;
 }
 
-static void set_work(const gx_inference *inference)
-{
-    gx_node *node = inference->node;
-    gx_work *work = &node->work;
-    work->flops = node->op->flops(inference);
-    work->moved_bytes = node->op->read_bytes ? node->op->read_bytes(inference) : 0;
-    for (uint32_t i = 0; !node->op->read_bytes && i < node->input_count; i++) {
-        work->moved_bytes = gx_sum(work->moved_bytes, gx_tensor_bytes(&inference->inputs[i]));
-    }
-    for (uint32_t port = 0; port < node->output_count; port++) {
-        work->moved_bytes =
-            gx_sum(work->moved_bytes, gx_tensor_bytes(output_type(inference, port)));
-    }
-    work->kind = node->op->work_kind;
-    if (node->op->shape_work) {
-        node->op->shape_work(inference, work);
-    }
-}
-
 static gx_status note_seed_need(inferrer *state, const gx_inference *inference)
 {
     const gx_op *op = inference->node->op;
@@ -248,6 +224,7 @@ static gx_status add_node(inferrer *state, uint32_t id)
         .arena = graph->arena,
         .node = &node,
         .stored = source->stored,
+        .trains = graph->training != NULL,
         .error = state->error,
         .output_count = state->links->last_ports[id] + 1U,
     };
@@ -255,7 +232,7 @@ static gx_status add_node(inferrer *state, uint32_t id)
     GX_TRY(inference.untyped ? add_untyped_values(graph, gx_draft_ports(source), &inference)
                              : add_typed_values(state, &inference));
     if (node.op->flops) {
-        set_work(&inference);
+        gx_set_work(&inference);
         GX_TRY(gx_fold_constant(&state->evaluator, &inference));
         GX_TRY(note_seed_need(state, &inference));
     }

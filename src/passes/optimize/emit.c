@@ -220,6 +220,8 @@ gx_status gx_emit_program(gx_sketch *sketch)
         .placed_for_tf32 = graph->placed_for_tf32,
         .placed_for_throughput = graph->placed_for_throughput,
         .placed_most_in_flight = graph->placed_most_in_flight,
+        .training = graph->training,
+        .loader_samples_per_s = graph->loader_samples_per_s,
         .source = graph,
         .fates = state.fates,
         .is_split_by_hand = sketch->program->is_split_by_hand,

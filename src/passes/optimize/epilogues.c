@@ -5,7 +5,7 @@
 
 static bool takes_epilogue(const gx_sketch_call *call)
 {
-    return call && (call->work.kind == GX_WORK_MATMUL || call->work.kind == GX_WORK_CONV) &&
+    return call && (call->work.kind == GX_WORK_MATMUL || gx_call_runs(call, "conv")) &&
            gx_dtype_is_float(call->request.output.dtype) && !call->request.epilogue.activation;
 }
 

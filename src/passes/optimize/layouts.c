@@ -48,21 +48,37 @@ static bool is_shuffle(const gx_sketch_call *call)
            perm[3] == 3;
 }
 
+/* A weight that is trained is worth turning in every step. */
+static bool is_window(const gx_sketch *sketch, const gx_sketch_call *call)
+{
+    static const char *const kernels[] = {"max_pool",
+                                          "average_pool",
+                                          "global_average_pool",
+                                          "lrn",
+                                          "conv_input_gradient",
+                                          "conv_weight_gradient",
+                                          "max_pool_gradient",
+                                          "average_pool_gradient",
+                                          "channel_moments",
+                                          "channel_sums"};
+    bool found = gx_call_runs(call, "conv") &&
+                 (sketch->graph->training || gx_is_loose_weight(sketch, call->operands[1]));
+    for (size_t i = 0; i < GX_COUNT_OF(kernels); i++) {
+        found |= gx_call_runs(call, kernels[i]);
+    }
+    return found && call->request.inputs->rank == AXES;
+}
+
 static adaptation adaptation_of(const gx_sketch *sketch, const gx_sketch_call *call)
 {
-    static const char *const pools[] = {"max_pool", "average_pool", "global_average_pool", "lrn"};
     if (call->is_gone || !call->is_alone || gx_tensor_elements(&call->request.output) == 0) {
         return FIXED;
     }
+    if (is_window(sketch, call)) {
+        return WINDOW;
+    }
     if (call->request.output.rank != AXES) {
         return gx_call_runs(call, "transpose") && is_shuffle(call) ? SHUFFLE : FIXED;
-    }
-    bool is_window = gx_call_runs(call, "conv") && gx_is_loose_weight(sketch, call->operands[1]);
-    for (size_t i = 0; i < GX_COUNT_OF(pools); i++) {
-        is_window |= gx_call_runs(call, pools[i]);
-    }
-    if (is_window) {
-        return WINDOW;
     }
     static const char *const kernels[] = {
         [FORMULA] = "formula", [CONCAT] = "concat", [SLICE] = "slice", [PAD] = "pad"};
@@ -198,7 +214,7 @@ static bool has_layout(adaptation kind, uint32_t operand, const gx_tensor_type *
 
 static bool goes_last(const chooser *state, const gx_sketch_call *call, adaptation kind)
 {
-    bool is_conv = gx_call_runs(call, "conv");
+    bool is_conv = call->work.kind == GX_WORK_CONV;
     bool goes = kind == WINDOW && is_conv && state->facts[call->result].is_wanted_last;
     for (uint32_t i = 0; kind != FIXED && i < call->operand_count; i++) {
         gx_tensor_type image = as_image(&call->request.inputs[i]);
@@ -284,6 +300,24 @@ static gx_status choose_for_transpose(chooser *state, uint32_t id)
     return adapt_transpose(state, &state->sketch->calls.items[id], reads_last);
 }
 
+/* A sum over all but the channels, as for a bias's gradient, can read either layout. */
+static bool adapt_channel_sum(const chooser *state, gx_sketch_call *call)
+{
+    static const gx_reduce_params sums_last = {1 << 0 | 1 << 1 | 1 << 2};
+    const gx_reduce_params *params = gx_call_runs(call, "reduce") ? call->request.params : NULL;
+    if (!params || params->mean || !is_last_as(state, call->operands[0], call->request.inputs)) {
+        return false;
+    }
+    gx_tensor_type *image = (gx_tensor_type *)call->request.inputs;
+    if (params->axes >> 1 & 1 || gx_tensor_elements(&call->request.output) != image->dims[1]) {
+        return false;
+    }
+    put_channels_last(image->dims);
+    call->request.params = &sums_last;
+    call->request.output = (gx_tensor_type){image->dtype, 1, {image->dims[AXES - 1]}};
+    return true;
+}
+
 /* Conversions add calls, so this one is looked up afresh each time. */
 static gx_status choose_for_call(chooser *state, uint32_t id)
 {
@@ -291,6 +325,9 @@ static gx_status choose_for_call(chooser *state, uint32_t id)
     gx_sketch_call call = sketch->calls.items[id];
     if (gx_call_runs(&call, "transpose") && call.request.output.rank == AXES) {
         return choose_for_transpose(state, id);
+    }
+    if (adapt_channel_sum(state, &sketch->calls.items[id])) {
+        return GX_OK;
     }
     adaptation kind = adaptation_of(sketch, &call);
     kind = goes_last(state, &call, kind) ? kind : FIXED;
@@ -305,14 +342,16 @@ static gx_status choose_for_call(chooser *state, uint32_t id)
         }
         gx_replace_operand(sketch, &sketch->calls.items[id], i, operand);
     }
-    if (kind != FIXED) {
+    if (kind == FIXED) {
+        return GX_OK;
+    }
+    if (call.request.output.rank >= AXES) {
         gx_tensor_type image = as_image(&call.request.output);
         GX_KEEP(state->facts[call.result].image,
                 gx_arena_copy(sketch->scratch, &image, 1, sizeof image));
-        adapt_types(&sketch->calls.items[id], kind);
-        return adapt_params(sketch->arena, kind, &sketch->calls.items[id].request.params);
     }
-    return GX_OK;
+    adapt_types(&sketch->calls.items[id], kind);
+    return adapt_params(sketch->arena, kind, &sketch->calls.items[id].request.params);
 }
 
 /* Newer exporters write a global pool as a mean. */

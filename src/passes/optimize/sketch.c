@@ -90,8 +90,8 @@ bool gx_is_loose_weight(const gx_sketch *sketch, uint32_t value)
         return recipe && recipe->size <= MOST_RECIPE_SIZE;
     }
     const gx_node *node = &sketch->graph->nodes.items[recipe->source];
-    return node->role == GX_ROLE_WEIGHT && !node->constraints.only_on_count &&
-           node->group == GX_NONE;
+    return node->role == GX_ROLE_WEIGHT && node->learning == GX_FIXED &&
+           !node->constraints.only_on_count && node->group == GX_NONE;
 }
 
 gx_status gx_derive_weight(gx_sketch *sketch, const gx_kernel_request *request,

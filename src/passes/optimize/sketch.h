@@ -109,7 +109,8 @@ void gx_retire(gx_sketch *sketch, gx_sketch_call *call, uint32_t host);
 /* `call` becomes `maker`, which is retired. It keeps its own place and its own result. */
 void gx_take_over(gx_sketch *sketch, gx_sketch_call *call, gx_sketch_call *maker);
 
-/* Whether it is a weight that nothing holds to a device, and so may be used in a recipe. */
+/* Whether it is a weight that no step changes and nothing holds to a device, and so may be used in
+ * a recipe. */
 bool gx_is_loose_weight(const gx_sketch *sketch, uint32_t value);
 
 /* Adds a weight that is `request` of other weights, and is named after the user's value `like`. */

@@ -1,0 +1,52 @@
+/* What a graph's `train:` says. */
+#ifndef GX_IR_TRAINING_H
+#define GX_IR_TRAINING_H
+
+#include "ir/attrs.h"
+
+typedef enum {
+    GX_OPTIMIZER_SGD,
+    GX_OPTIMIZER_MOMENTUM,
+    GX_OPTIMIZER_ADAM,
+    GX_OPTIMIZER_ADAMW
+} gx_optimizer;
+
+/* By those numbers, and ending with NULL. */
+extern const char *const gx_optimizer_names[];
+
+/* The optimizers and their settings mean what PyTorch's do. */
+typedef struct {
+    gx_mention loss_name; /* a value, or a stock loss */
+    uint32_t loss;        /* the value, once the graph is finished */
+
+    gx_optimizer optimizer;
+    double learning_rate;
+    double momentum; /* Adam's beta1 too */
+    double beta2;
+    double epsilon;
+    double weight_decay;
+
+    const gx_mention *frozen; /* names or patterns of weights that are not trained */
+    uint32_t frozen_count;
+
+    int64_t host_ns; /* that one host thread spends on each replica after the first */
+} gx_training;
+
+/* How many arrays of f32 the optimizer keeps for each weight. */
+static inline uint32_t gx_optimizer_state_count(gx_optimizer optimizer)
+{
+    return optimizer >= GX_OPTIMIZER_ADAM ? 2 : optimizer == GX_OPTIMIZER_MOMENTUM;
+}
+
+/* How replicas sum their gradients. */
+typedef enum {
+    GX_EXCHANGE_AUTO,
+    GX_EXCHANGE_RING,
+    GX_EXCHANGE_DEVICE,
+    GX_EXCHANGE_HOST
+} gx_exchange;
+
+/* Likewise. */
+extern const char *const gx_exchange_names[];
+
+#endif
