@@ -18,6 +18,7 @@ base_dep = declare_dependency(link_with: base_lib, include_directories: includes
 subdir('machine/catalogue')
 subdir('io/onnx')
 subdir('io/topology')
+subdir('ops/gradients')
 subdir('passes/optimize')
 
 core_needs = [m_dep, threads_dep, yaml_dep, jansson_dep, protobuf_dep, hwloc_dep]
@@ -26,7 +27,11 @@ core_lib = static_library(
   catalogue_sources,
   topology_sources,
   optimize_sources,
-  files('ops/program.c'),
+  gradient_sources,
+  files(
+    'ops/batching.c', 'ops/expressions.c', 'ops/made.c', 'ops/program.c', 'ops/tape.c',
+    'ops/training_modes.c',
+  ),
   onnx_sources,
   files('io/elements.c', 'io/neighbours.c', 'io/safetensors.c', 'io/weights.c'),
   files('report/draft_listing.c', 'report/draft_yaml.c'),

@@ -33,6 +33,17 @@ typedef struct {
      * those for a model's open dimensions. */
     const gx_binding *inputs;
     size_t input_count;
+
+    /* Keys of `train:`, such as {"loss", "cross-entropy"}, which replace the file's. With a loss,
+     * any graph or model trains. */
+    const gx_binding *training;
+    size_t training_count;
+
+    /* The loader's rate, such as "290/s", in place of any `rate:` in the file. */
+    const char *loader_rate;
+
+    /* Not 0 to ignore the file's `train:`, and so run the forward pass alone. */
+    size_t forward_only;
 } gx_graph_options;
 
 /* Reads a graph file or an ONNX model, checks it and infers every shape. Files that hold weights

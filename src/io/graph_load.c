@@ -11,7 +11,7 @@
 
 #include <string.h>
 
-GX_ASSERT_ENDS_WITH(gx_graph_options, input_count);
+GX_ASSERT_ENDS_WITH(gx_graph_options, forward_only);
 
 static gx_status read_shape_input(const void *context, gx_arena *arena, const char *node,
                                   const gx_tensor_type *type, const void **data, gx_error **error)
@@ -126,8 +126,11 @@ static gx_status read_draft(gx_draft *draft, graph_source *source, const gx_grap
     draft->data_context = options;
     GX_KEEP(source->name, gx_arena_string(draft->graph->arena, source->name));
     GX_KEEP(draft->graph->name, default_name(draft->graph->arena, source->name));
-    return gx_is_onnx(source->name, source->contents) ? read_onnx(draft, source, options, error)
-                                                      : read_yaml(draft, source, options, error);
+    bool is_onnx = gx_is_onnx(source->name, source->contents);
+    GX_TRY(is_onnx ? GX_OK : read_yaml(draft, source, options, error));
+    GX_TRY(gx_read_training_options(draft, options, error));
+    draft->scalars_are_fixed = is_onnx;
+    return is_onnx ? read_onnx(draft, source, options, error) : GX_OK;
 }
 
 static gx_status build(gx_draft *draft, graph_source *source, const gx_graph_options *options,

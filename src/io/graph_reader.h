@@ -46,6 +46,13 @@ gx_status gx_read_attr(gx_graph_reader *reader, const gx_yaml *node, const gx_at
 gx_status gx_read_graph_yaml(const gx_yaml_file *file, const gx_graph_options *options,
                              gx_draft *draft);
 
+/* Reads a `train:` map over whatever the draft has of one. */
+gx_status gx_read_training(gx_graph_reader *reader, const gx_yaml *map);
+
+/* Then reads what the options say of training and of the loader. */
+gx_status gx_read_training_options(gx_draft *draft, const gx_graph_options *options,
+                                   gx_error **error);
+
 /* Applies a placement file to a graph that has just been finished. */
 gx_status gx_read_placement_yaml(const gx_yaml_file *file, gx_arena *scratch, gx_graph *graph);
 

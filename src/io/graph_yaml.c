@@ -336,7 +336,7 @@ static gx_status read_nodes(gx_graph_reader *reader, const gx_yaml *nodes, surro
 static gx_status check_root(const gx_yaml_file *file)
 {
     static const char *const keys[] = {"version", "name",    "params", "weights",
-                                       "nodes",   "outputs", NULL};
+                                       "nodes",   "outputs", "train",  NULL};
     if (file->root.kind == GX_YAML_NULL) {
         return gx_yaml_fail(file, &file->root, "the file is empty; a graph needs 'nodes'");
     }
@@ -403,6 +403,8 @@ gx_status gx_read_graph_yaml(const gx_yaml_file *file, const gx_graph_options *o
         return gx_yaml_fail(file, nodes, "the graph has no nodes");
     }
 
+    const gx_yaml *train = gx_yaml_get(&file->root, "train");
+    GX_TRY(train && !options->forward_only ? gx_read_training(&reader, train) : GX_OK);
     const gx_yaml *weights = gx_yaml_get(&file->root, "weights");
     if (weights) {
         GX_TRY(read_mention(file, weights, "'weights'", &draft->weights));

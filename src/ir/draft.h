@@ -57,7 +57,9 @@ typedef struct {
     GX_VECTOR(gx_mention) outputs; /* with none, every value that nothing reads */
     gx_mention weights;            /* a safetensors file, relative to the graph's */
     gx_strings data_paths;         /* a model's external data */
-    const char *guesses; /* a sentence on sizes that nobody gave, which may be why shapes clash */
+    const char *guesses;   /* a sentence on sizes that nobody gave, which may be why shapes clash */
+    gx_training *training; /* the graph's, while it can still change; or NULL */
+    bool scalars_are_fixed; /* the format does not tell constants from weights */
     gx_data_source *data_source;
     const void *data_context;
 } gx_draft;

@@ -111,7 +111,8 @@ typedef struct {
     bool is_backward;
 
     bool in_training_mode; /* a training step runs it by its op's `train` */
-    uint8_t learning;      /* a gx_learning */
+    bool is_stock;         /* part of a stock loss, which no file names */
+    uint8_t learning;      /* a gx_learning: of a weight, or of those that an opaque op holds */
 } gx_node;
 
 typedef struct {

@@ -14,8 +14,10 @@ typedef enum {
 /* By those numbers, and ending with NULL. */
 extern const char *const gx_optimizer_names[];
 
-/* The optimizers and their settings mean what PyTorch's do. */
+/* The optimizers and their settings mean what PyTorch's do. Until the graph is finished, a setting
+ * whose default depends on the optimizer is below 0 if it was not given. */
 typedef struct {
+    gx_location at;
     gx_mention loss_name; /* a value, or a stock loss */
     uint32_t loss;        /* the value, once the graph is finished */
 

@@ -6,6 +6,7 @@
 #include "ops/rules.h"
 #include "ops/sources.h"
 #include "passes/links.h"
+#include "passes/training/setup.h"
 
 #include <string.h>
 
@@ -116,6 +117,7 @@ gx_status gx_draft_finish(gx_draft *draft, gx_error **error)
         gx_error_append(error, ". %s", draft->guesses);
     }
     GX_TRY(status);
+    GX_TRY(gx_set_up_training(draft, error));
     GX_TRY(gx_graph_list_readers(draft->graph, draft->scratch));
     return number_groups(draft->graph, draft->scratch);
 }

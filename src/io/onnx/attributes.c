@@ -206,7 +206,7 @@ static gx_status add_implied_attrs(gx_onnx_reader *reader, const gx_onnx_step *s
                                    gx_draft_node *node)
 {
     const gx_onnx_node *from = step->node;
-    if (is_training(step, node)) {
+    if (is_training(step, node) && !reader->draft->training) {
         return gx_onnx_lack(reader, GX_LACKS_FEATURE, "%s in training mode", from->op_type);
     }
     if ((is_op(node, "softmax") || is_op(node, "log_softmax")) && step->opset < 13) {
