@@ -29,6 +29,13 @@ core_lib = static_library(
   optimize_sources,
   gradient_sources,
   files(
+    'io/training_yaml.c', 'machine/rings.c',
+    'passes/ensemble/assemble.c', 'passes/ensemble/exchange.c', 'passes/ensemble/nodes.c',
+    'passes/ensemble/updates.c',
+    'passes/training/backward.c', 'passes/training/batches.c', 'passes/training/derive.c',
+    'passes/training/setup.c', 'passes/training/stock_loss.c',
+  ),
+  files(
     'ops/batching.c', 'ops/expressions.c', 'ops/made.c', 'ops/program.c', 'ops/tape.c',
     'ops/training_modes.c',
   ),

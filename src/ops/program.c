@@ -2,7 +2,7 @@
 #include "ops/program.h"
 
 #include "base/numbers.h"
-#include "ops/op.h"
+#include "ops/ensemble.h"
 #include "ops/signature.h"
 
 uint32_t gx_program_node(const gx_graph *program, uint32_t users_node)
@@ -60,6 +60,16 @@ gx_status gx_node_calls(gx_arena *arena, const gx_graph *program, const gx_node 
     }
     *calls = made;
     return GX_OK;
+}
+
+const char *gx_step_title(const gx_graph *program, uint32_t node, uint32_t index)
+{
+    uint32_t twin = program->ensemble ? gx_seat_of(program, node)->twin : node;
+    uint32_t count = gx_member_count(program, twin);
+    if (index < count) {
+        return gx_users_graph(program)->nodes.items[gx_member(program, twin, index)].name;
+    }
+    return index == 0 ? program->nodes.items[node].name : NULL;
 }
 
 const char *gx_step_signature(gx_arena *arena, const gx_graph *program, uint32_t node)

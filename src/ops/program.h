@@ -11,6 +11,8 @@ typedef struct {
     gx_kernel_request request;
     const uint32_t *operands; /* places in the node's inputs, followed by its outputs */
     gx_work work;
+    const int64_t
+        *offsets; /* for each operand, the bytes of its value that are passed over; or NULL */
 } gx_call;
 
 /* How an input or a weight gets its data. All but the plainest are worked out at set-up, so the
@@ -72,6 +74,9 @@ const gx_tensor_type *gx_output_type(const gx_graph *program, uint32_t output);
  * the graph. */
 gx_status gx_node_calls(gx_arena *arena, const gx_graph *program, const gx_node *node,
                         const gx_call **calls);
+
+/* The names of the user's nodes that a step runs, or else its own one; NULL past the last. */
+const char *gx_step_title(const gx_graph *program, uint32_t node, uint32_t index);
 
 /* See gx_node_signature. A node that the passes left as it was has the same one. */
 const char *gx_step_signature(gx_arena *arena, const gx_graph *program, uint32_t node);

@@ -145,6 +145,13 @@ static gx_status bring_input(lowering *state, uint32_t value, uint32_t device)
     return add_transfer(state, value, host, device);
 }
 
+static gx_status hold_resident(lowering *state, uint32_t value, uint32_t device)
+{
+    return find_buffer(state, value, device) == GX_NONE
+               ? add_buffer(state, GX_BUFFER_RESIDENT, value, device)
+               : GX_OK;
+}
+
 /* Makes sure that the value is on the device, or on its way. */
 static gx_status bring(lowering *state, uint32_t value, uint32_t device)
 {
@@ -152,13 +159,16 @@ static gx_status bring(lowering *state, uint32_t value, uint32_t device)
     if (find_buffer(state, value, device) != GX_NONE) {
         return GX_OK;
     }
-    if (gx_value_role(graph, value) == GX_ROLE_WEIGHT) {
-        return add_buffer(state, GX_BUFFER_RESIDENT, value, device);
+    uint32_t home = gx_home_of(graph, value);
+    if (gx_value_role(graph, value) == GX_ROLE_WEIGHT && (home == GX_NONE || home == device)) {
+        return hold_resident(state, value, device);
     }
     if (gx_value_role(graph, value) == GX_ROLE_INPUT) {
         return bring_input(state, value, device);
     }
-    uint32_t from = state->placement->devices[graph->values.items[value].producer];
+    GX_TRY(home == GX_NONE ? GX_OK : hold_resident(state, value, home));
+    uint32_t from =
+        home == GX_NONE ? state->placement->devices[graph->values.items[value].producer] : home;
     uint32_t relay = gx_relay_device(state->plan->machine, from, device);
     if (relay != GX_NONE) {
         GX_TRY(add_transfer(state, value, from, relay));
@@ -167,14 +177,61 @@ static gx_status bring(lowering *state, uint32_t value, uint32_t device)
     return add_transfer(state, value, from, device);
 }
 
-static gx_status add_op(lowering *state, uint32_t id)
+static gx_status bring_operands(lowering *state, uint32_t id)
 {
     const gx_node *node = &state->plan->graph->nodes.items[id];
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        GX_TRY(bring(state, node->inputs[i], state->placement->devices[id]));
+    }
+    return GX_OK;
+}
+
+/* The last step's result takes over the bytes of `value`, once every copy of that has been made.
+ * The order has all its other readers before this one. */
+static gx_status replace_resident(lowering *state, uint32_t value, uint32_t device)
+{
+    gx_plan *plan = state->plan;
+    gx_step *step = &plan->steps.items[plan->steps.count - 1];
+    GX_TRY(hold_resident(state, value, device));
+    gx_buffer *result = &plan->buffers.items[step->first_write];
+    result->kind = GX_BUFFER_STATE;
+    result->replaced = find_buffer(state, value, device);
+    for (uint32_t id = state->first_buffer[value]; is_buffer(state, id);
+         id = state->next_buffer.items[id]) {
+        if (id != result->replaced) {
+            GX_PUSH(plan->arena, step->waits, (gx_wait){plan->buffers.items[id].writer, 0});
+        }
+    }
+    return GX_OK;
+}
+
+static gx_status add_seated_step(lowering *state, gx_step step, const gx_seat *seat)
+{
+    gx_queue ends = {seat->device, seat->device};
+    if (seat->team_size) {
+        step.kind = GX_STEP_COLLECTIVE;
+        ends.to =
+            state->placement->devices[step.node - seat->rank + (seat->rank + 1) % seat->team_size];
+    }
+    GX_TRY(add_step(state, step, ends));
+    return seat->replaces == GX_NONE ? GX_OK
+                                     : replace_resident(state, seat->replaces, seat->device);
+}
+
+/* No copy comes between the ranks of a collective. */
+static gx_status add_op(lowering *state, uint32_t id)
+{
+    const gx_graph *graph = state->plan->graph;
+    const gx_node *node = &graph->nodes.items[id];
+    const gx_seat *seat = graph->ensemble ? gx_seat_of(graph, id) : NULL;
     uint32_t device = state->placement->devices[id];
+    for (uint32_t next = 0; next < (seat && seat->team_size ? seat->team_size - seat->rank : 1);
+         next++) {
+        GX_TRY(bring_operands(state, id + next));
+    }
     uint32_t *reads;
     GX_ALLOC(state->plan->arena, reads, node->input_count);
     for (uint32_t i = 0; i < node->input_count; i++) {
-        GX_TRY(bring(state, node->inputs[i], device));
         reads[i] = find_buffer(state, node->inputs[i], device);
     }
     for (uint32_t port = 0; port < node->output_count; port++) {
@@ -182,7 +239,8 @@ static gx_status add_op(lowering *state, uint32_t id)
     }
     gx_step step = {GX_STEP_OP, .node = id, .reads = reads, .read_count = node->input_count,
                     .write_count = node->output_count};
-    return add_step(state, step, (gx_queue){device, device});
+    return seat ? add_seated_step(state, step, seat)
+                : add_step(state, step, (gx_queue){device, device});
 }
 
 /* Sends a node's results to the other devices that read them, the soonest needed first. */
@@ -263,7 +321,7 @@ static gx_status mark_outputs(lowering *state)
 }
 
 /* Keeps each device's order, and forgets how the policy interleaved the devices. */
-static gx_status choose_order(lowering *state)
+static gx_status interleave_anew(lowering *state)
 {
     const gx_graph *graph = state->plan->graph;
     uint32_t *follows;
@@ -275,23 +333,33 @@ static gx_status choose_order(lowering *state)
         follows[id] = last_on[state->placement->devices[id]];
         last_on[state->placement->devices[id]] = id;
     }
-    GX_ALLOC(state->scratch, state->order, graph->compute_count);
+    return gx_sequence_nodes(state->scratch, graph, NULL, follows, state->order, state->error);
+}
+
+/* An ensemble's order is never saved, and says more than each device's does. */
+static gx_status choose_order(lowering *state)
+{
+    const gx_graph *graph = state->plan->graph;
+    GX_KEEP(state->order, gx_arena_copy(state->scratch, state->placement->order,
+                                        graph->compute_count, sizeof *state->order));
     GX_ALLOC(state->scratch, state->position, graph->nodes.count);
-    GX_TRY(gx_sequence_nodes(state->scratch, graph, NULL, follows, state->order, state->error));
+    GX_TRY(graph->ensemble ? GX_OK : interleave_anew(state));
     for (uint32_t i = 0; i < graph->compute_count; i++) {
         state->position[state->order[i]] = i;
     }
     return GX_OK;
 }
 
-/* Uploads go first, so that none waits in its queue behind a value that is still being computed. */
+/* Uploads go first, so that none waits in its queue behind a value that is still being computed. So
+ * do the copies of weights that the last step changed. */
 static gx_status upload_inputs(lowering *state)
 {
     const gx_graph *graph = state->plan->graph;
     for (uint32_t i = 0; i < graph->compute_count; i++) {
         const gx_node *node = &graph->nodes.items[state->order[i]];
         for (uint32_t operand = 0; operand < node->input_count; operand++) {
-            if (gx_value_role(graph, node->inputs[operand]) == GX_ROLE_INPUT) {
+            if (gx_value_role(graph, node->inputs[operand]) == GX_ROLE_INPUT ||
+                gx_home_of(graph, node->inputs[operand]) != GX_NONE) {
                 GX_TRY(bring(state, node->inputs[operand],
                              state->placement->devices[state->order[i]]));
             }

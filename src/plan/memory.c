@@ -229,6 +229,9 @@ static gx_status lay_out_resident(memory_planner *state, uint32_t device)
             continue;
         }
         memory->reserve_bytes = plan->machine->devices.items[device].reserve_bytes;
+        if (buffer->kind == GX_BUFFER_STATE) {
+            continue;
+        }
         if (buffer->bytes && buffer->kind == GX_BUFFER_RESIDENT) {
             buffer->offset = memory->resident_bytes;
             memory->resident_bytes = gx_sum(memory->resident_bytes, block_of(plan, buffer).bytes);
@@ -285,6 +288,12 @@ gx_status gx_plan_memory(gx_arena *scratch, gx_plan *plan)
     count_memory_outside_arenas(plan);
     for (uint32_t device = 0; device < plan->machine->devices.count; device++) {
         GX_TRY(plan_device(&state, device));
+    }
+    for (gx_buffer *buffer = plan->buffers.items;
+         buffer < plan->buffers.items + plan->buffers.count; buffer++) {
+        buffer->offset = buffer->kind == GX_BUFFER_STATE
+                             ? plan->buffers.items[buffer->replaced].offset
+                             : buffer->offset;
     }
     return GX_OK;
 }

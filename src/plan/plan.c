@@ -4,6 +4,8 @@
 #include "base/numbers.h"
 #include "machine/device_set.h"
 
+#include <string.h>
+
 void gx_plan_free(gx_plan *plan)
 {
     if (plan) {
@@ -13,10 +15,48 @@ void gx_plan_free(gx_plan *plan)
 
 const char *gx_step_name(const gx_plan *plan, const gx_step *step)
 {
-    if (step->kind == GX_STEP_OP) {
+    if (step->kind != GX_STEP_TRANSFER) {
         return plan->graph->nodes.items[step->node].name;
     }
     return plan->graph->values.items[plan->buffers.items[step->first_write].value].name;
+}
+
+const gx_seat *gx_step_seat(const gx_plan *plan, const gx_step *step)
+{
+    const gx_graph *graph = plan->graph;
+    if (!graph->ensemble) {
+        return NULL;
+    }
+    return gx_seat_of(
+        graph, step->kind == GX_STEP_TRANSFER
+                   ? graph->values.items[plan->buffers.items[step->first_write].value].producer
+                   : step->node);
+}
+
+bool gx_step_exchanges(const gx_plan *plan, const gx_step *step)
+{
+    const gx_graph *graph = plan->graph;
+    if (!graph->ensemble || graph->ensemble->formation.exchange == GX_EXCHANGE_AUTO) {
+        return false;
+    }
+    if (step->kind != GX_STEP_TRANSFER) {
+        return gx_seat_of(graph, step->node)->duty == GX_DUTY_EXCHANGE ||
+               (gx_seat_of(graph, step->node)->duty == GX_DUTY_UPDATE &&
+                graph->ensemble->formation.exchange == GX_EXCHANGE_HOST);
+    }
+    uint32_t id = plan->buffers.items[step->first_write].value;
+    const gx_value *moved = &graph->values.items[id];
+    gx_duty reader =
+        moved->reader_count ? gx_seat_of(graph, moved->readers[0])->duty : GX_DUTY_FORWARD;
+    return gx_home_of(graph, id) != GX_NONE ||
+           (gx_value_role(graph, id) == GX_ROLE_COMPUTE &&
+            (reader == GX_DUTY_EXCHANGE || reader == GX_DUTY_UPDATE));
+}
+
+int64_t gx_step_wire_bytes(const gx_plan *plan, const gx_step *step)
+{
+    return step->kind == GX_STEP_COLLECTIVE ? gx_seat_of(plan->graph, step->node)->wire_bytes
+                                            : plan->buffers.items[step->first_write].bytes;
 }
 
 int64_t gx_plan_arena_bytes(const gx_plan *plan, uint32_t device)
@@ -51,7 +91,7 @@ gx_plan_totals gx_plan_count(const gx_plan *plan)
         } else {
             totals.transfer_count++;
             totals.transferred_bytes =
-                gx_sum(totals.transferred_bytes, plan->buffers.items[step->first_write].bytes);
+                gx_sum(totals.transferred_bytes, gx_step_wire_bytes(plan, step));
         }
     }
     for (uint32_t device = 0; device < plan->machine->devices.count; device++) {
@@ -89,4 +129,24 @@ bool gx_plan_same_steps(const gx_plan *a, const gx_plan *b)
         }
     }
     return true;
+}
+
+/* Each row has an ensemble of its own, which depends on nothing but its formation. */
+static bool is_same_ensemble(const gx_graph *a, const gx_graph *b)
+{
+    if (!a->ensemble || !b->ensemble || a->source != b->source) {
+        return false;
+    }
+    const gx_formation *left = &a->ensemble->formation;
+    const gx_formation *right = &b->ensemble->formation;
+    return left->replicas == right->replicas && left->micro_batches == right->micro_batches &&
+           left->exchange == right->exchange &&
+           memcmp(left->devices, right->devices,
+                  (size_t)left->replicas * a->source->nodes.count * sizeof *left->devices) == 0;
+}
+
+bool gx_plan_is_same(const gx_plan *a, const gx_plan *b)
+{
+    return (a->graph == b->graph || is_same_ensemble(a->graph, b->graph)) &&
+           gx_plan_same_steps(a, b);
 }

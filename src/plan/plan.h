@@ -14,12 +14,16 @@
 #ifndef GX_PLAN_PLAN_H
 #define GX_PLAN_PLAN_H
 
-#include "ir/graph.h"
 #include "machine/machine.h"
+#include "ops/ensemble.h"
 
 typedef enum {
     GX_STEP_OP,
-    GX_STEP_TRANSFER
+    GX_STEP_TRANSFER,
+
+    /* One rank of an all-reduce, in the queue from its device to the next rank's. Its buffers are
+     * on its own device. The ranks are consecutive steps, and none ends before all have started. */
+    GX_STEP_COLLECTIVE
 } gx_step_kind;
 
 /* A device's compute queue has that device at both ends. */
@@ -50,7 +54,11 @@ typedef enum {
     GX_BUFFER_TEMPORARY, /* written by a step; its bytes are reused after its last reader */
     GX_BUFFER_OUTPUT,    /* written by a step, and kept to the end of the iteration */
     GX_BUFFER_INPUT,     /* filled before the iteration, and kept to its end */
-    GX_BUFFER_RESIDENT   /* filled once, for every iteration */
+    GX_BUFFER_RESIDENT,  /* filled once, for every iteration */
+
+    /* Written by a step into the bytes of a resident buffer, once that has been read. The next
+     * iteration finds it there, so there is only one in flight. */
+    GX_BUFFER_STATE
 } gx_buffer_kind;
 
 /* One value on one device. */
@@ -61,6 +69,7 @@ typedef struct {
     uint32_t writer; /* a step; GX_NONE for an input or resident buffer */
     int64_t offset;  /* of slot 0, in the device's arena */
     int64_t bytes;
+    uint32_t replaced; /* only for state: that resident buffer */
 } gx_buffer;
 
 /* A device's arena is its resident buffers and then each slot. The rest lies outside it. */
@@ -96,6 +105,17 @@ static inline gx_queue gx_step_ends(const gx_plan *plan, const gx_step *step)
     return plan->queues.items[step->queue];
 }
 
+/* The seat of a step of an ensemble; for a transfer, that of the node whose value it moves. NULL in
+ * any other plan. */
+const gx_seat *gx_step_seat(const gx_plan *plan, const gx_step *step);
+
+/* Whether the step is part of summing gradients over replicas, or of handing out the new weights.
+ */
+bool gx_step_exchanges(const gx_plan *plan, const gx_step *step);
+
+/* What a step that is no op sends along its route. */
+int64_t gx_step_wire_bytes(const gx_plan *plan, const gx_step *step);
+
 /* The node that an op runs, or the value that a transfer moves. */
 const char *gx_step_name(const gx_plan *plan, const gx_step *step);
 
@@ -123,9 +143,6 @@ const char *gx_plan_device_names(gx_arena *arena, const gx_plan *plan);
 bool gx_plan_same_steps(const gx_plan *a, const gx_plan *b);
 
 /* The rows of a comparison can be for different programs, whose ids mean different things. */
-static inline bool gx_plan_is_same(const gx_plan *a, const gx_plan *b)
-{
-    return a->graph == b->graph && gx_plan_same_steps(a, b);
-}
+bool gx_plan_is_same(const gx_plan *a, const gx_plan *b);
 
 #endif

@@ -45,8 +45,8 @@ static gx_status check_operand(const verifier *state, const gx_step *step, uint3
 static gx_status check_op(const verifier *state, const gx_step *step, gx_queue ends)
 {
     const gx_node *node = &state->plan->graph->nodes.items[step->node];
-    if (ends.from != ends.to || step->read_count != node->input_count ||
-        step->write_count != node->output_count) {
+    if ((ends.from == ends.to) != (step->kind == GX_STEP_OP) ||
+        step->read_count != node->input_count || step->write_count != node->output_count) {
         return fault(state, "'%s' is in a copy queue, or has the wrong number of operands",
                      node->name);
     }
@@ -58,6 +58,25 @@ static gx_status check_op(const verifier *state, const gx_step *step, gx_queue e
             check_operand(state, step, step->first_write + i, node->first_output + i, ends.from));
     }
     return GX_OK;
+}
+
+/* With its ranks side by side in the order of submission, a collective cannot deadlock. */
+static gx_status check_rank(const verifier *state, uint32_t id)
+{
+    const gx_plan *plan = state->plan;
+    const gx_step *step = &plan->steps.items[id];
+    const gx_seat *seat = gx_step_seat(plan, step);
+    bool is_whole = seat && seat->team_size > 1 && seat->rank <= id &&
+                    id - seat->rank + seat->team_size <= plan->steps.count;
+    for (uint32_t rank = 0; is_whole && rank < seat->team_size; rank++) {
+        is_whole = plan->steps.items[id - seat->rank + rank].node == step->node - seat->rank + rank;
+    }
+    for (uint32_t i = 0; is_whole && i < step->waits.count; i++) {
+        is_whole = step->waits.items[i].step < id - seat->rank;
+    }
+    return is_whole
+               ? GX_OK
+               : fault(state, "the ranks of '%s' cannot start together", gx_step_name(plan, step));
 }
 
 static gx_status check_transfer(const verifier *state, const gx_step *step, gx_queue ends)
@@ -130,6 +149,40 @@ static bool is_filled_by_host(const gx_buffer *buffer)
     return buffer->kind == GX_BUFFER_INPUT || buffer->kind == GX_BUFFER_RESIDENT;
 }
 
+/* Whatever reads a resident buffer must be done before its state is replaced. */
+static gx_status claim_replacements(verifier *state)
+{
+    const gx_plan *plan = state->plan;
+    uint32_t *replacers;
+    GX_KEEP(replacers, gx_arena_no_ids(state->scratch, plan->buffers.count));
+    for (uint32_t id = 0; id < plan->buffers.count; id++) {
+        const gx_buffer *buffer = &plan->buffers.items[id];
+        if (buffer->kind != GX_BUFFER_STATE) {
+            continue;
+        }
+        const gx_buffer *old = &plan->buffers.items[buffer->replaced];
+        if (plan->in_flight != 1 || old->kind != GX_BUFFER_RESIDENT ||
+            old->device != buffer->device || old->offset != buffer->offset ||
+            old->bytes != buffer->bytes || replacers[buffer->replaced] != GX_NONE) {
+            return fault(state, "'%s' does not take the place of one resident buffer",
+                         buffer_name(plan, id));
+        }
+        replacers[buffer->replaced] = buffer->writer;
+    }
+    for (uint32_t id = 0; id < plan->steps.count; id++) {
+        for (uint32_t i = 0; i < plan->steps.items[id].read_count; i++) {
+            uint32_t read = plan->steps.items[id].reads[i];
+            if (replacers[read] < id) {
+                return fault(state, "'%s' is read after it is replaced", buffer_name(plan, read));
+            }
+            if (replacers[read] != GX_NONE && replacers[read] != id) {
+                GX_PUSH(state->scratch, state->claims, (gx_claim){id, replacers[read]});
+            }
+        }
+    }
+    return GX_OK;
+}
+
 static gx_status note_accesses(verifier *state, uint32_t id)
 {
     const gx_plan *plan = state->plan;
@@ -164,11 +217,12 @@ static gx_status check_steps(verifier *state)
     for (uint32_t id = 0; id < plan->steps.count; id++) {
         const gx_step *step = &plan->steps.items[id];
         gx_queue ends = plan->queues.items[step->queue];
-        if (step->kind == GX_STEP_OP) {
+        if (step->kind != GX_STEP_TRANSFER) {
             runs[step->node]++;
         }
-        GX_TRY(step->kind == GX_STEP_OP ? check_op(state, step, ends)
-                                        : check_transfer(state, step, ends));
+        GX_TRY(step->kind == GX_STEP_TRANSFER ? check_transfer(state, step, ends)
+                                              : check_op(state, step, ends));
+        GX_TRY(step->kind == GX_STEP_COLLECTIVE ? check_rank(state, id) : GX_OK);
         GX_TRY(check_waits(state, id));
         GX_TRY(note_accesses(state, id));
     }
@@ -337,6 +391,9 @@ static gx_status check_buffers(verifier *state)
     gx_heap *on_device;
     GX_ALLOC(state->scratch, on_device, plan->machine->devices.count);
     for (uint32_t id = 0; id < plan->buffers.count; id++) {
+        if (plan->buffers.items[id].kind == GX_BUFFER_STATE) {
+            continue;
+        }
         GX_TRY(check_buffer(state, id));
         if (plan->buffers.items[id].bytes) {
             int64_t written = state->touches[id].count ? (int64_t)state->touches[id].items[0] : -1;
@@ -359,6 +416,7 @@ static gx_status check_all(verifier *state)
     GX_TRY(check_steps(state));
     GX_TRY(check_lags(state));
     GX_TRY(check_buffers(state));
+    GX_TRY(claim_replacements(state));
     GX_TRY(check_outputs(state));
     GX_TRY(check_capacity(state));
     const gx_claim *unproved;

@@ -50,9 +50,11 @@ static gx_node own_copy(const gx_deriver *state, uint32_t id)
 {
     gx_node node = state->graph->nodes.items[id];
     node.origin = id;
-    node.group = node.follows = GX_NONE;
-    node.constraints =
-        (gx_constraints){{state->shape.devices ? state->shape.devices[id] : NULL, node.at}};
+    node.follows = GX_NONE;
+    if (state->shape.places) {
+        node.group = GX_NONE;
+        node.constraints = (gx_constraints){{state->shape.places[id], node.at}};
+    }
     return node;
 }
 
@@ -228,6 +230,7 @@ static gx_status derive(gx_deriver *state)
     gx_tape *tape = &state->tape;
     tape->graph->name = graph->name;
     tape->graph->training = graph->training;
+    tape->graph->group_count = state->shape.places ? 0 : graph->group_count;
     GX_KEEP(state->values, gx_arena_no_ids(tape->scratch, graph->values.count));
     for (uint32_t id = 0; id < graph->nodes.count; id++) {
         GX_TRY(state->batches->is_live[id] ? add_forward(state, id) : GX_OK);

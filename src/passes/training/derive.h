@@ -12,9 +12,10 @@ typedef struct {
     uint32_t micro_batches;
     int64_t samples; /* in one micro-batch */
 
-    /* For each of the user's nodes, the name of its device, which replaces its constraints; NULL
-     * for one that does not run. If this is NULL, there are no constraints at all. */
-    const char *const *devices;
+    /* Once the user's nodes are placed: for each that runs, a name for where. It takes the place of
+     * the node's constraints as a hand placement, so that only what is together is fused. Else
+     * NULL. */
+    const char *const *places;
 } gx_pass_shape;
 
 /* The pass borrows the graph, and its graph is freed with gx_graph_free. The batch must be as
