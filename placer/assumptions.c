@@ -182,7 +182,8 @@ static gx_status note_unplaced_data(const gx_problem *problem, gx_schedule *sche
 static gx_status note_fusion(const gx_problem *problem, gx_schedule *schedule)
 {
     const gx_graph *program = problem->graph;
-    for (uint32_t id = 0; problem->device_count > 1 && id < program->nodes.count; id++) {
+    for (uint32_t id = 0;
+         problem->device_count > 1 && !program->ensemble && id < program->nodes.count; id++) {
         uint32_t working = 0;
         for (uint32_t i = 0; i < gx_member_count(program, id); i++) {
             working += !gx_member_is_free(program, gx_member(program, id, i));

@@ -9,7 +9,7 @@
 static void add_limits(gx_schedule *schedule, const int64_t limits_ns[GX_LIMIT_COUNT])
 {
     schedule->parts_ns[GX_PART_COMPUTE] += limits_ns[GX_LIMIT_COMPUTE] + limits_ns[GX_LIMIT_MEMORY];
-    schedule->parts_ns[GX_PART_COPIES] += limits_ns[GX_LIMIT_LINK];
+    schedule->parts_ns[GX_PART_COPIES] += limits_ns[GX_LIMIT_LINK] + limits_ns[GX_LIMIT_COLLECTIVE];
     schedule->parts_ns[GX_PART_LAUNCH] += limits_ns[GX_LIMIT_LAUNCH] + limits_ns[GX_LIMIT_HOST];
 }
 
@@ -126,16 +126,27 @@ static gx_status follow_busiest(gx_arena *scratch, const gx_model *model, gx_sch
     return GX_OK;
 }
 
+static void find_limit(gx_schedule *schedule)
+{
+    for (gx_limit limit = 0; limit < GX_LIMIT_COUNT; limit++) {
+        if (schedule->critical_ns[limit] > schedule->critical_ns[schedule->limited_by]) {
+            schedule->limited_by = limit;
+        }
+    }
+}
+
+void gx_sum_up_ensemble(gx_schedule *schedule)
+{
+    add_limits(schedule, schedule->critical_ns);
+    find_limit(schedule);
+}
+
 gx_status gx_find_critical_path(const gx_model *model, gx_schedule *schedule)
 {
     gx_arena *scratch = gx_arena_new();
     gx_status status = gx_is_pipelined(model) ? follow_busiest(scratch, model, schedule)
                                               : follow_operands(model->problem, schedule);
     gx_arena_free(scratch);
-    for (gx_limit limit = 0; limit < GX_LIMIT_COUNT; limit++) {
-        if (schedule->critical_ns[limit] > schedule->critical_ns[schedule->limited_by]) {
-            schedule->limited_by = limit;
-        }
-    }
+    find_limit(schedule);
     return status;
 }

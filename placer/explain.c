@@ -16,16 +16,16 @@ typedef struct {
     const gx_model *model;
 } explainer;
 
-static gx_status describe_failure(const explainer *state, const gx_schedule *tried,
+gx_status gx_describe_failed_move(gx_schedule *schedule, const gx_schedule *tried,
                                   gx_alternative *alternative)
 {
-    const gx_machine *machine = state->model->problem->machine;
+    const gx_machine *machine = schedule->plan->machine;
     alternative->problem = "a value would have no route";
     for (uint32_t device = machine->devices.count; tried && device-- > 0;) {
         int64_t short_bytes = gx_plan_shortfall_bytes(tried->plan, device);
         if (short_bytes) {
             GX_KEEP(alternative->problem,
-                    gx_arena_format(state->schedule->arena, "%s would be %s short of memory",
+                    gx_arena_format(schedule->arena, "%s would be %s short of memory",
                                     machine->devices.items[device].name,
                                     gx_show_bytes(short_bytes).text));
         }
@@ -56,7 +56,7 @@ static gx_status try_alternative(explainer *state, uint32_t node, gx_alternative
     if (status == GX_OK && gx_plan_count(tried->plan).shortfall_bytes == 0) {
         alternative->step_ns = tried->step_ns;
     } else if (status != GX_NO_MEMORY) {
-        status = describe_failure(state, tried, alternative);
+        status = gx_describe_failed_move(state->schedule, tried, alternative);
     }
     gx_schedule_free(tried);
     return status;
@@ -90,6 +90,9 @@ static const char *describe_step(const explainer *state, uint32_t node, const ch
     const gx_graph *program = state->schedule->plan->graph;
     uint32_t count = gx_member_count(program, node);
     const char *title = program->nodes.items[node].name;
+    if (program->training) {
+        return "With what is fused with it, and the backward pass of both, it";
+    }
     if (count == 1) {
         return "It";
     }
@@ -98,7 +101,7 @@ static const char *describe_step(const explainer *state, uint32_t node, const ch
                            title == name ? "" : "'");
 }
 
-static gx_status give_reason(const explainer *state, gx_explanation *explanation)
+static gx_status give_reason(const explainer *state, gx_explanation *explanation, int64_t op_ns)
 {
     static const char *const causes[] = {
         [GX_REASON_HAND] = "it is placed there by hand",
@@ -128,10 +131,16 @@ static gx_status give_reason(const explainer *state, gx_explanation *explanation
                 schedule->arena,
                 "'%s' is on %s because %s; %s. %s takes %s there, and is %s the critical path.",
                 name, gx_schedule_device(schedule, explanation->node), cause, choice, subject,
-                gx_show_ns(gx_problem_time(state->search->problem, node,
-                                           schedule->placement.devices[node]))
-                    .text,
-                is_critical ? "on" : "off"));
+                gx_show_ns(op_ns).text, is_critical ? "on" : "off"));
+    return GX_OK;
+}
+
+gx_status gx_add_explanation(gx_arena *scratch, gx_schedule *schedule, gx_explanation explanation,
+                             int64_t op_ns)
+{
+    GX_TRY(
+        give_reason(&(explainer){.schedule = schedule, .scratch = scratch}, &explanation, op_ns));
+    GX_PUSH(schedule->arena, schedule->explanations, explanation);
     return GX_OK;
 }
 
@@ -147,9 +156,9 @@ static gx_status explain_node(explainer *state, uint32_t users_node)
             GX_PUSH(schedule->arena, explanation.alternatives, alternative);
         }
     }
-    GX_TRY(give_reason(state, &explanation));
-    GX_PUSH(schedule->arena, schedule->explanations, explanation);
-    return GX_OK;
+    return gx_add_explanation(
+        state->scratch, schedule, explanation,
+        gx_problem_time(state->search->problem, node, schedule->placement.devices[node]));
 }
 
 /* Setting the hand placement aside can fail, where some other device cannot be costed. */

@@ -4,6 +4,8 @@ placer_lib = static_library(
     'assumptions.c', 'bounds.c', 'budget.c', 'cost.c', 'critical_path.c', 'explain.c', 'issue.c',
     'lags.c', 'memory_bounds.c', 'node_times.c', 'pipeline.c', 'place.c', 'predict.c', 'problem.c',
     'programs.c', 'proposal.c', 'search.c', 'sharing.c', 'simulate.c', 'trial.c', 'unroll.c',
+    'ensemble/attempt.c', 'ensemble/choose.c', 'ensemble/conclude.c', 'ensemble/order.c',
+    'ensemble/request.c', 'ensemble/summary.c', 'ensemble/survey.c', 'ensemble/teams.c',
     'model/estimate.c', 'model/footprint.c', 'model/layout.c', 'model/loads.c', 'model/model.c',
     'model/network.c', 'model/traits.c', 'model/windows.c',
     'policies/auto.c', 'policies/fill.c', 'policies/first.c', 'policies/heft.c',

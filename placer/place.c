@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-GX_ASSERT_ENDS_WITH(gx_place_options, most_in_flight);
+GX_ASSERT_ENDS_WITH(gx_place_options, no_nccl);
 
 static gx_status read_options(const gx_graph *graph, const gx_place_options *given,
                               gx_place_options *options, gx_error **error)
@@ -51,7 +51,7 @@ static gx_status make_programs(const gx_graph *graph, const gx_machine *machine,
                                const gx_place_options *options, gx_programs *programs,
                                gx_error **error)
 {
-    GX_TRY(gx_programs_make(graph, machine, options, programs));
+    GX_TRY(gx_programs_make(graph, machine, options, programs, error));
     for (size_t i = 0; i < options->explain_count; i++) {
         gx_status status = check_explained(programs->by_hand, options->explain[i], error);
         if (status != GX_OK) {

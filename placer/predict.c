@@ -12,6 +12,10 @@ void gx_split_step(const gx_problem *problem, const gx_schedule *schedule, uint3
     const gx_plan *plan = schedule->plan;
     uint32_t node = plan->steps.items[step].node;
     uint32_t device = gx_step_ends(plan, &plan->steps.items[step]).from;
+    if (gx_step_exchanges(plan, &plan->steps.items[step])) {
+        limits_ns[GX_LIMIT_COLLECTIVE] += gx_schedule_length_ns(schedule, step);
+        return;
+    }
     gx_op_cost cost = {.limit = node == GX_NONE ? GX_LIMIT_LINK : GX_LIMIT_COMPUTE};
     if (node != GX_NONE && gx_problem_origin(problem, node, device) != GX_ORIGIN_STATED) {
         cost = gx_cost_op(plan->graph, &plan->graph->nodes.items[node],
@@ -23,9 +27,11 @@ void gx_split_step(const gx_problem *problem, const gx_schedule *schedule, uint3
     limits_ns[cost.limit] += whole_ns - launch_ns;
 }
 
-/* Follows the causes back from the step that ends last. They fill the whole time, end to end. */
-static void follow_causes(const gx_problem *problem, const gx_timeline *timeline,
-                          gx_schedule *schedule)
+/* Follows the causes back from the step that ends last. They fill the whole time, end to end, but
+ * for any wait for the host to start a replica. For an ensemble, whose devices nearly always have
+ * other work, this is the critical path. */
+static gx_status follow_causes(const gx_problem *problem, const gx_timeline *timeline,
+                               gx_schedule *schedule)
 {
     uint32_t step_count = schedule->plan->steps.count;
     uint32_t id = GX_NONE;
@@ -35,13 +41,19 @@ static void follow_causes(const gx_problem *problem, const gx_timeline *timeline
     for (; id != GX_NONE; id = timeline->causes[id]) {
         if (id < step_count) {
             gx_split_step(problem, schedule, id, schedule->critical_ns);
+            schedule->critical_ns[GX_LIMIT_HOST] +=
+                timeline->causes[id] == GX_NONE ? timeline->spans[id].start_ns : 0;
         } else {
             schedule->critical_ns[GX_LIMIT_HOST] += timeline->activities.issues[id - step_count].ns;
         }
+        if (id < step_count && problem->graph->ensemble) {
+            GX_PUSH(schedule->arena, schedule->critical_path, (gx_critical_step){id});
+        }
     }
+    return GX_OK;
 }
 
-static gx_status predict_latency(const gx_problem *problem, gx_schedule *schedule)
+gx_status gx_predict_latency(const gx_problem *problem, gx_schedule *schedule)
 {
     gx_timeline timeline;
     GX_ALLOC(schedule->arena, timeline.spans, schedule->plan->steps.count);
@@ -50,7 +62,7 @@ static gx_status predict_latency(const gx_problem *problem, gx_schedule *schedul
     if (status == GX_OK) {
         schedule->step_ns = timeline.ends_ns[0];
         schedule->predicted = (gx_trace){timeline.spans, schedule->step_ns};
-        follow_causes(problem, &timeline, schedule);
+        status = follow_causes(problem, &timeline, schedule);
     }
     gx_arena_free(scratch);
     return status;
@@ -67,7 +79,7 @@ static gx_status fill_schedule(const gx_model *model, const gx_placement *placem
     if (gx_is_pipelined(model)) {
         return gx_predict_pipeline(model, placement, schedule);
     }
-    return predict_latency(problem, schedule);
+    return gx_predict_latency(problem, schedule);
 }
 
 gx_status gx_predict(const gx_model *model, const gx_placement *placement, gx_schedule **schedule,

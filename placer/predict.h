@@ -14,6 +14,9 @@ static inline bool gx_is_pipelined(const gx_model *model)
     return model->problem->for_throughput && model->is_countable && model->task_count;
 }
 
+/* Sets the times of a schedule that has its plan, for one step on an idle machine. */
+gx_status gx_predict_latency(const gx_problem *problem, gx_schedule *schedule);
+
 /* From pipeline.c: the same for throughput, given a schedule with the plan for one step in flight.
  */
 gx_status gx_predict_pipeline(const gx_model *model, const gx_placement *placement,

@@ -28,6 +28,10 @@ typedef struct {
     int64_t *times;
     uint8_t *origins; /* likewise */
 
+    /* An ensemble is made for one placement, so it has only one time for each node. */
+    bool is_placed;
+    int64_t stagger_ns; /* by which the host starts each replica later than the one before */
+
     uint32_t *follows; /* the hand placement's order, for gx_sequence_nodes; or NULL */
     gx_strings assumptions;
 } gx_problem;
@@ -37,14 +41,19 @@ gx_status gx_problem_new(gx_arena *arena, const gx_graph *graph, const gx_machin
                          const gx_place_options *options, bool keep_hand, gx_problem *problem,
                          gx_error **error);
 
+static inline size_t gx_problem_cell(const gx_problem *problem, uint32_t node, uint32_t device)
+{
+    return problem->is_placed ? node : (size_t)node * problem->device_count + device;
+}
+
 static inline int64_t gx_problem_time(const gx_problem *problem, uint32_t node, uint32_t device)
 {
-    return problem->times[(size_t)node * problem->device_count + device];
+    return problem->times[gx_problem_cell(problem, node, device)];
 }
 
 static inline gx_origin gx_problem_origin(const gx_problem *problem, uint32_t node, uint32_t device)
 {
-    return problem->origins[(size_t)node * problem->device_count + device];
+    return problem->origins[gx_problem_cell(problem, node, device)];
 }
 
 /* The devices that can run some node: the GPUs, and then the CPU devices. */

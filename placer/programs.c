@@ -2,12 +2,22 @@
 #include "placer/programs.h"
 
 #include "passes/optimize/optimize.h"
+#include "passes/training/derive.h"
+#include "placer/ensemble/ensemble.h"
 
 gx_status gx_programs_make(const gx_graph *graph, const gx_machine *machine,
-                           const gx_place_options *options, gx_programs *programs)
+                           const gx_place_options *options, gx_programs *programs, gx_error **error)
 {
     *programs = (gx_programs){
         graph, graph, .unfused = options->no_fuse || options->op_cost || graph->placed_unfused};
+    gx_ensemble_request request;
+    gx_place_options by_hand = *options;
+    by_hand.reassign = false;
+    GX_TRY(gx_read_ensemble_request(graph, &by_hand, &request, error));
+    programs->is_ensemble = gx_needs_ensemble(graph, &request);
+    if (programs->is_ensemble) {
+        return GX_OK;
+    }
     gx_optimize_options how = {.keeps_hand = true, .one_device = machine->devices.count == 1};
     GX_TRY(programs->unfused ? GX_OK : gx_optimize(graph, how, &programs->owned[0]));
     if (programs->owned[0]) {
@@ -18,6 +28,27 @@ gx_status gx_programs_make(const gx_graph *graph, const gx_machine *machine,
         GX_TRY(gx_optimize(graph, how, &programs->owned[1]));
         programs->open = programs->owned[1];
     }
+    return GX_OK;
+}
+
+gx_status gx_programs_of_pass(const gx_graph *graph, const gx_place_options *options,
+                              gx_programs *programs, gx_error **error)
+{
+    gx_arena *scratch = gx_arena_new();
+    gx_batches batches;
+    gx_pass_graph pass = {0};
+    gx_status status = gx_find_batches(scratch, graph, &batches);
+    if (status == GX_OK) {
+        status = gx_derive_pass(graph, &batches, (gx_pass_shape){1, 1, gx_graph_samples(graph)},
+                                &pass, error);
+    }
+    gx_arena_free(scratch);
+    *programs = (gx_programs){pass.graph, pass.graph, {NULL, pass.graph}};
+    GX_TRY(status);
+    GX_TRY(options->no_fuse || graph->placed_unfused
+               ? GX_OK
+               : gx_optimize(pass.graph, (gx_optimize_options){0}, &programs->owned[0]));
+    programs->open = programs->by_hand = programs->owned[0] ? programs->owned[0] : pass.graph;
     return GX_OK;
 }
 
@@ -114,6 +145,12 @@ gx_status gx_programs_place(const gx_programs *programs, const gx_machine *machi
                             const gx_policy *policy, const gx_place_options *options,
                             gx_schedule **schedule, gx_error **error)
 {
+    if (programs->is_ensemble) {
+        gx_ensemble_request request;
+        GX_TRY(gx_read_ensemble_request(programs->by_hand, options, &request, error));
+        return gx_place_ensemble(programs->by_hand, machine, policy, options, &request, schedule,
+                                 error);
+    }
     const gx_graph *program = options->reassign ? programs->open : programs->by_hand;
     outcome result = policy == &gx_policy_auto && program != programs->by_hand
                          ? place_either(programs, machine, options)

@@ -10,11 +10,19 @@ typedef struct {
     const gx_graph *open; /* for `reassign`; the same, unless the hand placement splits a fusion */
     gx_graph *owned[2];   /* those of them that are not the user's graph */
     bool unfused;
+    bool
+        is_ensemble; /* each placement then makes its own, and both of these are the user's graph */
 } gx_programs;
 
 /* The caller frees `owned`, even after a failure. */
 gx_status gx_programs_make(const gx_graph *graph, const gx_machine *machine,
-                           const gx_place_options *options, gx_programs *programs);
+                           const gx_place_options *options, gx_programs *programs,
+                           gx_error **error);
+
+/* The program of a pass over the whole batch of a graph that trains, as both. It is for timing ops.
+ */
+gx_status gx_programs_of_pass(const gx_graph *graph, const gx_place_options *options,
+                              gx_programs *programs, gx_error **error);
 
 /* The schedule borrows one of the programs. */
 gx_status gx_programs_place(const gx_programs *programs, const gx_machine *machine,

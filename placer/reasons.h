@@ -7,7 +7,24 @@
 /* Sets the critical path, its parts, and what limits the schedule. */
 gx_status gx_find_critical_path(const gx_model *model, gx_schedule *schedule);
 
+/* The same for an ensemble, whose path the simulator has given. */
+void gx_sum_up_ensemble(gx_schedule *schedule);
+
 /* From explain.c: adds an explanation for each node that the options name. */
 gx_status gx_explain_nodes(const gx_search *search, gx_schedule *schedule);
+
+/* Says why a move gives no plan. `tried` is NULL, or does not fit. */
+gx_status gx_describe_failed_move(gx_schedule *schedule, const gx_schedule *tried,
+                                  gx_alternative *alternative);
+
+/* Adds an explanation that has its alternatives, and words its reason. The node takes `op_ns`. */
+gx_status gx_add_explanation(gx_arena *scratch, gx_schedule *schedule, gx_explanation explanation,
+                             int64_t op_ns);
+
+/* From search.c: appends each device that the plan has too little memory on. */
+void gx_append_shortfalls(const gx_plan *plan, gx_error **error);
+
+/* Checks a plan that is about to be handed out. */
+gx_status gx_verify_schedule(const gx_schedule *schedule, gx_error **error);
 
 #endif

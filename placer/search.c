@@ -2,6 +2,7 @@
 #include "placer/search.h"
 
 #include "base/units.h"
+#include "passes/training/batches.h"
 #include "placer/assumptions.h"
 #include "placer/bounds.h"
 #include "placer/reasons.h"
@@ -24,9 +25,23 @@ gx_pace gx_search_pace(const gx_search *search, int64_t work)
     return (gx_pace){search->watcher, (int64_t)fmin((double)work * budget, (double)GX_NEVER)};
 }
 
+void gx_append_shortfalls(const gx_plan *plan, gx_error **error)
+{
+    const char *separator = "";
+    for (uint32_t id = 0; id < plan->machine->devices.count; id++) {
+        const gx_device *device = &plan->machine->devices.items[id];
+        if (gx_plan_shortfall_bytes(plan, id) > 0) {
+            gx_error_append(error, "%s %s needs %s and has %s (%s short)", separator, device->name,
+                            gx_show_bytes(gx_plan_peak_bytes(plan, id)).text,
+                            gx_show_bytes(device->memory_bytes).text,
+                            gx_show_bytes(gx_plan_shortfall_bytes(plan, id)).text);
+            separator = ",";
+        }
+    }
+}
+
 static gx_status fail_no_fit(const gx_search *search, const gx_policy *policy)
 {
-    const gx_plan *plan = search->nearest->plan;
     gx_status status = GX_NO_FIT;
     if (search->no_fit_proof) {
         gx_error_set(
@@ -41,17 +56,7 @@ static gx_status fail_no_fit(const gx_search *search, const gx_policy *policy)
         gx_error_set(search->error, GX_NOWHERE,
                      "the %s placement does not fit in memory:", policy->name);
     }
-    const char *separator = "";
-    for (uint32_t id = 0; id < plan->machine->devices.count; id++) {
-        const gx_device *device = &plan->machine->devices.items[id];
-        if (gx_plan_shortfall_bytes(plan, id) > 0) {
-            gx_error_append(search->error, "%s %s needs %s and has %s (%s short)", separator,
-                            device->name, gx_show_bytes(gx_plan_peak_bytes(plan, id)).text,
-                            gx_show_bytes(device->memory_bytes).text,
-                            gx_show_bytes(gx_plan_shortfall_bytes(plan, id)).text);
-            separator = ",";
-        }
-    }
+    gx_append_shortfalls(search->nearest->plan, search->error);
     return status;
 }
 
@@ -92,6 +97,8 @@ static gx_status conclude(gx_search *search, const gx_policy *policy)
     GX_TRY(name_fewer_devices(search));
     GX_TRY(gx_find_critical_path(search->model, best));
     GX_TRY(gx_explain_nodes(search, best));
+    const gx_graph *graph = gx_users_graph(search->problem->graph);
+    gx_schedule_feed(best, gx_graph_samples(graph), graph->loader_samples_per_s);
     GX_TRY(gx_schedule_judge(best));
     return gx_list_assumptions(search->problem, best);
 }
@@ -113,7 +120,7 @@ static gx_status run(gx_search *search, const gx_policy *policy)
     return search->watcher->order == GX_SEARCH_CANCEL ? GX_CANCELLED : conclude(search, policy);
 }
 
-static gx_status verify(const gx_schedule *schedule, gx_error **error)
+gx_status gx_verify_schedule(const gx_schedule *schedule, gx_error **error)
 {
     gx_status status = gx_plan_verify(schedule->plan, error);
     if (status != GX_OK) {
@@ -138,7 +145,7 @@ gx_status gx_search_run(const gx_problem *problem, const gx_policy *policy,
     gx_schedule_free(search.nearest);
     gx_error_free(search.unroutable);
     gx_arena_free(search.arena);
-    status = status == GX_OK ? verify(search.best, error) : status;
+    status = status == GX_OK ? gx_verify_schedule(search.best, error) : status;
     *schedule = status == GX_OK ? search.best : NULL;
     if (status != GX_OK) {
         gx_schedule_free(search.best);

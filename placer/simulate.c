@@ -23,6 +23,9 @@ typedef struct {
     gx_traffic traffic;
     uint32_t free_engines[GX_MAX_DEVICES];
     engine_line lines[GX_MAX_DEVICES];
+
+    /* For the first rank of each collective: how many have become ready, and then have ended. */
+    uint32_t *roll_calls;
 } simulation;
 
 static const gx_step *step_of(const simulation *state, uint32_t activity)
@@ -31,11 +34,11 @@ static const gx_step *step_of(const simulation *state, uint32_t activity)
 }
 
 /* A copy takes an engine at each GPU end. A GPU with no engines has its ops take turns with its
- * copies, which is one engine that both need. */
+ * copies, which is one engine that both need. A collective is a kernel, and takes none. */
 static bool needs_engine(const simulation *state, const gx_step *step, uint32_t device)
 {
     const gx_device *end = &state->plan->machine->devices.items[device];
-    return end->kind == GX_DEVICE_GPU &&
+    return end->kind == GX_DEVICE_GPU && step->kind != GX_STEP_COLLECTIVE &&
            (step->kind == GX_STEP_OP ? end->copy_engines == 0
                                      : end->copy_engines != GX_UNLIMITED_ENGINES);
 }
@@ -68,12 +71,12 @@ static const gx_route *route_of(const simulation *state, const gx_step *step)
 
 static int64_t bytes_of(const simulation *state, const gx_step *step)
 {
-    return state->plan->buffers.items[step->first_write].bytes;
+    return gx_step_wire_bytes(state->plan, step);
 }
 
 static bool shares_links(const simulation *state, const gx_step *step)
 {
-    return step->kind == GX_STEP_TRANSFER && state->plan->machine->contention &&
+    return step->kind != GX_STEP_OP && state->plan->machine->contention &&
            bytes_of(state, step) > 0;
 }
 
@@ -82,24 +85,66 @@ static int64_t timer_ns(const simulation *state, const gx_step *step)
     if (step->kind == GX_STEP_OP) {
         return gx_problem_time(state->problem, step->node, gx_step_ends(state->plan, step).from);
     }
-    return shares_links(state, step)
-               ? route_of(state, step)->latency_ns
-               : gx_route_time_ns(route_of(state, step), bytes_of(state, step));
+    const gx_route *route = route_of(state, step);
+    int64_t later_hops = step->kind == GX_STEP_COLLECTIVE
+                             ? 2 * (gx_step_seat(state->plan, step)->team_size - 1) - 1
+                             : 0;
+    return gx_sum(later_hops * route->latency_ns,
+                  shares_links(state, step) ? route->latency_ns
+                                            : gx_route_time_ns(route, bytes_of(state, step)));
+}
+
+static gx_status start_step(simulation *state, uint32_t id, uint32_t cause)
+{
+    state->timeline->spans[id].start_ns = state->now_ns;
+    state->timeline->causes[id] = cause;
+    return gx_heap_push(state->scratch, &state->timers,
+                        gx_sum(state->now_ns, timer_ns(state, step_of(state, id))), id);
+}
+
+/* Counts one rank of a collective in. Once all have come, gives how many, and the first. */
+static uint32_t call_roll(const simulation *state, uint32_t id, uint32_t *first)
+{
+    const gx_seat *seat = gx_step_seat(state->plan, step_of(state, id));
+    *first = id - seat->rank;
+    return ++state->roll_calls[*first] % seat->team_size ? 0 : seat->team_size;
+}
+
+static gx_status start_rank(simulation *state, uint32_t id, uint32_t cause)
+{
+    uint32_t first;
+    for (uint32_t rank = 0, count = call_roll(state, id, &first); rank < count; rank++) {
+        GX_TRY(start_step(state, first + rank, cause));
+    }
+    return GX_OK;
+}
+
+/* When the host gets round to the step's replica. */
+static int64_t release_ns(const simulation *state, const gx_step *step)
+{
+    const gx_seat *seat = state->problem->stagger_ns && step->kind == GX_STEP_OP
+                              ? gx_step_seat(state->plan, step)
+                              : NULL;
+    return seat && seat->model != GX_NONE ? seat->replica * state->problem->stagger_ns : 0;
 }
 
 static gx_status start_or_line_up(simulation *state, uint32_t id, uint32_t cause)
 {
     const gx_step *step = step_of(state, id);
+    if (step->kind == GX_STEP_COLLECTIVE) {
+        return start_rank(state, id, cause);
+    }
+    if (release_ns(state, step) > state->now_ns) {
+        return gx_heap_push(state->scratch, &state->timers, release_ns(state, step),
+                            state->activities->count + id);
+    }
     uint32_t busy = busy_end(state, step);
     if (busy != GX_NONE) {
         GX_PUSH(state->scratch, state->lines[busy].steps, id);
         return GX_OK;
     }
     adjust_engines(state, step, -1);
-    state->timeline->spans[id].start_ns = state->now_ns;
-    state->timeline->causes[id] = cause;
-    return gx_heap_push(state->scratch, &state->timers,
-                        gx_sum(state->now_ns, timer_ns(state, step)), id);
+    return start_step(state, id, cause);
 }
 
 static gx_status start_activity(simulation *state, uint32_t id, uint32_t cause)
@@ -134,7 +179,7 @@ static gx_status serve_line(simulation *state, uint32_t device, uint32_t cause)
     return GX_OK;
 }
 
-static gx_status end_step(simulation *state, uint32_t id)
+static gx_status close_step(simulation *state, uint32_t id)
 {
     const gx_step *step = step_of(state, id);
     state->timeline->spans[id].end_ns = state->now_ns;
@@ -145,9 +190,24 @@ static gx_status end_step(simulation *state, uint32_t id)
     return release_waiters(state, id);
 }
 
+static gx_status end_step(simulation *state, uint32_t id)
+{
+    uint32_t first = id;
+    uint32_t count =
+        step_of(state, id)->kind == GX_STEP_COLLECTIVE ? call_roll(state, id, &first) : 1;
+    for (uint32_t rank = 0; rank < count; rank++) {
+        GX_TRY(close_step(state, first + rank));
+    }
+    return GX_OK;
+}
+
+/* A timer past the last activity releases a step that the host held back. */
 static gx_status fire_timer(simulation *state)
 {
     uint32_t id = gx_heap_pop(&state->timers).id;
+    if (id >= state->activities->count) {
+        return start_or_line_up(state, id - state->activities->count, GX_NONE);
+    }
     if (id >= state->activities->first_issue) {
         return release_waiters(state, id);
     }
@@ -193,6 +253,7 @@ gx_status gx_simulate(gx_arena *arena, const gx_problem *problem, const gx_plan 
     GX_TRY(gx_unroll(arena, problem, plan, iterations, &timeline->activities));
     GX_ALLOC(arena, timeline->causes, timeline->activities.count);
     GX_ALLOC(arena, timeline->ends_ns, iterations);
+    GX_ALLOC(arena, state.roll_calls, plan->graph->ensemble ? timeline->activities.first_issue : 0);
     GX_TRY(gx_traffic_new(arena, machine, &state.traffic));
     for (uint32_t device = 0; device < machine->devices.count; device++) {
         state.free_engines[device] =

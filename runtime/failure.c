@@ -23,7 +23,7 @@ gx_status gx_blame_step(gx_lane *lane, uint32_t id, gx_status status)
     const gx_plan *plan = session->plan;
     const gx_step *step = &plan->steps.items[id];
     gx_error **error = &lane->failure.error;
-    if (step->kind == GX_STEP_OP) {
+    if (step->kind != GX_STEP_TRANSFER) {
         const gx_node *node = &plan->graph->nodes.items[step->node];
         gx_error_prepend(error, "%s '%s' failed: ", node->op->name, node->name);
         gx_error_set_node(error, node->name);
@@ -46,6 +46,7 @@ void gx_failure_declare(gx_session *session, gx_failure *failure, gx_status stat
         failure->status = status;
         atomic_compare_exchange_strong(&session->failed, &none, failure);
         atomic_store(&session->stopping, true);
+        gx_teams_abandon(session);
     }
 }
 
@@ -61,7 +62,8 @@ static void name_unfinished(const gx_lane *lane, uint32_t issued, const char *le
     for (uint32_t rank = 0; rank < issued && rank < MOST_NAMED; rank++) {
         const gx_step *step = &plan->steps.items[lane->steps.items[rank]];
         gx_error_append(error, "%s%s'%s'", rank ? ", " : lead,
-                        step->kind == GX_STEP_OP ? "" : "the copy of ", gx_step_name(plan, step));
+                        step->kind == GX_STEP_TRANSFER ? "the copy of " : "",
+                        gx_step_name(plan, step));
     }
     if (issued > MOST_NAMED) {
         gx_error_append(error, " and %u more, up to '%s'", issued - MOST_NAMED,

@@ -41,6 +41,8 @@ struct gx_finite {
     /* For each buffer and slot. They are ordered between threads just as the data is. */
     sighting *sightings;
 
+    uint64_t step_offset; /* from an iteration of the session to the step that the user counts */
+
     pthread_mutex_t staging_lock;
     char *staging; /* where a GPU's data is scanned, a piece at a time */
 
@@ -64,6 +66,14 @@ gx_status gx_finite_new(gx_session *session)
     pthread_mutex_init(&finite->earliest_lock, NULL);
     session->finite = finite;
     return GX_OK;
+}
+
+void gx_session_count_from(gx_session *session, uint64_t steps_before)
+{
+    if (session->finite) {
+        session->finite->step_offset =
+            steps_before - session->flight.earlier_iterations - session->flight.iterations;
+    }
 }
 
 void gx_finite_free(gx_finite *finite)
@@ -286,7 +296,7 @@ static void describe(const gx_session *session, const finding *found, gx_error *
     if (!step) {
         gx_error_set(error, node->at, "%s came from the %s '%s' on %s", what, node->op->name,
                      node->name, device);
-    } else if (step->kind == GX_STEP_OP) {
+    } else if (step->kind != GX_STEP_TRANSFER) {
         gx_error_set(error, node->at, "%s '%s' produced %s on %s", node->op->name, node->name, what,
                      device);
     } else {
@@ -294,7 +304,8 @@ static void describe(const gx_session *session, const finding *found, gx_error *
                      gx_session_device_name(session, gx_step_ends(plan, step).from), device, what);
     }
     gx_error_set_node(error, node->name);
-    gx_error_append(error, " in step %" PRIu64 ", first at index %s", found->when.iteration + 1,
+    gx_error_append(error, " in step %" PRIu64 ", first at index %s",
+                    found->when.iteration + session->finite->step_offset + 1,
                     show_index(value->type, found->element).text);
     if (node->output_count > 1) {
         gx_error_append(error, " of '%s'", value->name);
@@ -303,7 +314,12 @@ static void describe(const gx_session *session, const finding *found, gx_error *
         gx_error_append(error, "; its operand '%s' holds an infinity",
                         value_of(plan, found->infinite_operand)->name);
     }
-    if (plan->graph->source) {
+    const gx_ensemble *ensemble = plan->graph->ensemble;
+    if (ensemble && ensemble->formation.replicas > 1 && step) {
+        gx_error_append(error, ", in replica %u",
+                        gx_seat_of(plan->graph, value->producer)->replica);
+    }
+    if (ensemble ? ensemble->program->source : plan->graph->source) {
         gx_error_append(error, "; the passes may have fused or rearranged it, so place with "
                                "no_fuse to be sure of the node and the index");
     }

@@ -73,9 +73,8 @@ static uint32_t buffer_at(const gx_step *step, uint32_t place)
                                     : step->first_write + place - step->read_count;
 }
 
-static gx_status find_addresses(const gx_session *session, const gx_step *step,
-                                const uint32_t *places, uint32_t count, uint32_t port,
-                                gx_launch *launch)
+static gx_status find_addresses(const gx_session *session, const gx_step *step, const gx_call *call,
+                                uint32_t count, uint32_t port, gx_launch *launch)
 {
     uint32_t slots = session->plan->in_flight;
     launch->input_count = count;
@@ -84,7 +83,8 @@ static gx_status find_addresses(const gx_session *session, const gx_step *step,
     for (uint32_t slot = 0; slot < slots; slot++) {
         for (uint32_t i = 0; i < count; i++) {
             launch->inputs[(size_t)slot * count + i] =
-                gx_session_address(session, buffer_at(step, places[i]), slot);
+                gx_session_address(session, buffer_at(step, call->operands[i]), slot) +
+                (call->offsets ? call->offsets[i] : 0);
         }
         launch->outputs[slot] = gx_session_address(session, step->first_write + port, slot);
     }
@@ -102,8 +102,9 @@ static gx_status blame_kernel(const gx_session *session, const gx_step *step, gx
     return gx_session_blame(session, gx_step_ends(session->plan, step).from, status, error);
 }
 
-/* The buffer of a call's input 1, if that is a weight which nothing else reads; else GX_NONE. Only
- * then can the kernel's own form of it take the place of the plan's, within the plan's memory. */
+/* The buffer of a call's input 1, if that is a weight which nothing changes or else reads; else
+ * GX_NONE. Only then can the kernel's own form of it take the place of the plan's, within the
+ * plan's memory. */
 static uint32_t private_weight(const preparer *state, const gx_step *step, const gx_call *calls,
                                uint32_t port)
 {
@@ -113,7 +114,8 @@ static uint32_t private_weight(const preparer *state, const gx_step *step, const
     uint32_t place = calls[port].operands[1];
     uint32_t buffer = buffer_at(step, place);
     const gx_buffer *found = &state->session->plan->buffers.items[buffer];
-    if (found->kind != GX_BUFFER_RESIDENT || !found->bytes || state->readers[buffer] > 1) {
+    if (found->kind != GX_BUFFER_RESIDENT || !found->bytes || state->readers[buffer] > 1 ||
+        gx_home_of(state->session->plan->graph, found->value) != GX_NONE) {
         return GX_NONE;
     }
     uint32_t uses = 0;
@@ -135,8 +137,8 @@ static gx_status prepare_call(const preparer *state, const gx_step *step, const 
     gx_kernel_request *request;
     GX_KEEP(request, gx_arena_copy(session->arena, &calls[port].request, 1, sizeof *request));
     request->fixed_weight = weight != GX_NONE;
-    GX_TRY(find_addresses(session, step, calls[port].operands, gx_request_operand_count(request),
-                          port, launch));
+    GX_TRY(find_addresses(session, step, &calls[port], gx_request_operand_count(request), port,
+                          launch));
     GX_TRY(blame_kernel(session, step,
                         backend->prepare(device->handle, request, &launch->kernel, state->error),
                         state->error));
@@ -161,7 +163,8 @@ static gx_status prepare_task(const preparer *state, const gx_step *step, gx_tas
         }
         gx_launch *launch = &task->launches[task->launch_count++];
         GX_TRY(calls ? prepare_call(state, step, calls, port, launch)
-                     : find_addresses(session, step, (const uint32_t[]){0}, 1, 0, launch));
+                     : find_addresses(session, step, &(gx_call){.operands = (const uint32_t[]){0}},
+                                      1, 0, launch));
     }
     return GX_OK;
 }

@@ -13,6 +13,7 @@ runtime_lib = static_library(
   files(
     'counter.c', 'cuda_loader.c', 'executor.c', 'failure.c', 'finite.c', 'host_load.c',
     'host_memory.c', 'lanes.c', 'launches.c', 'nvml/nvml.c', 'room.c', 'rounds.c', 'session.c',
+    'teams.c',
   ),
   cache_sources,
   c_args: '-DGX_BUILT_WITH_CUDA=@0@'.format(is_variable('cuda_module_sources').to_int()),

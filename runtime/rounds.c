@@ -57,6 +57,9 @@ static gx_status do_work(gx_lane *lane, uint32_t id, gx_stream *stream, uint32_t
 {
     const gx_backend *backend = lane->session->devices[lane->device].backend;
     const gx_task *task = &lane->session->tasks[id];
+    if (task->team) {
+        return gx_teams_reduce(lane->session, id, stream, &lane->failure.error);
+    }
     for (uint32_t i = 0; i < task->launch_count; i++) {
         const gx_launch *launch = &task->launches[i];
         GX_TRY(launch->kernel ? backend->launch(launch->kernel, stream,
@@ -67,9 +70,10 @@ static gx_status do_work(gx_lane *lane, uint32_t id, gx_stream *stream, uint32_t
     return GX_OK;
 }
 
+/* A collective is never passed over, since its other ranks may have started. */
 static gx_status do_checked_work(gx_lane *lane, uint32_t id, gx_stream *stream, uint64_t iteration)
 {
-    if (gx_finite_passes_over(lane->session, id, iteration)) {
+    if (gx_finite_passes_over(lane->session, id, iteration) && !lane->session->tasks[id].team) {
         return GX_OK;
     }
     GX_TRY(do_work(lane, id, stream, gx_slot_of(lane->session->plan, iteration)));

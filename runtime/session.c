@@ -103,6 +103,7 @@ static gx_status set_up(gx_session *session, const gx_session_options *options, 
         GX_TRY(session->devices[id].handle ? allocate_arena(session, id, error) : GX_OK);
     }
     GX_TRY(gx_launches_build(session, options, error));
+    GX_TRY(gx_teams_build(session, error));
     GX_TRY(gx_lanes_build(session, options->traceable, error));
     GX_TRY(options->check_finite ? gx_finite_new(session) : GX_OK);
     return gx_executor_start(session, error);
@@ -159,6 +160,7 @@ void gx_session_free(gx_session *session)
     gx_executor_stop(session);
     gx_finite_free(session->finite);
     gx_lanes_destroy(session);
+    gx_teams_destroy(session);
     gx_launches_destroy(session);
     if (session->devices) {
         close_devices(session);

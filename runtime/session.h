@@ -51,6 +51,9 @@ gx_status gx_session_read(gx_session *session, uint32_t buffer, uint64_t iterati
  * be freed. */
 gx_status gx_session_run(gx_session *session, uint64_t iterations, gx_error **error);
 
+/* Between runs: errors are to number the next iteration as if that many steps came before it. */
+void gx_session_count_from(gx_session *session, uint64_t steps_before);
+
 typedef gx_status gx_iteration_fn(void *context, uint64_t iteration, gx_error **error);
 
 /* They are called on the caller's thread, for each iteration in order, while other iterations are

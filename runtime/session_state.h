@@ -1,5 +1,5 @@
-/* The inside of a session, shared by its set-up (session.c, room.c, launches.c, lanes.c) and its
- * executor (executor.c, rounds.c, failure.c, finite.c).
+/* The inside of a session, shared by its set-up (session.c, room.c, launches.c, lanes.c, teams.c)
+ * and its executor (executor.c, rounds.c, failure.c, finite.c).
  *
  * A lane is a host thread that walks some of the plan's queues, by round and then by step id. A
  * queue on a back end without streams has a lane to itself, which does the work. A GPU's queues are
@@ -41,6 +41,7 @@ typedef struct {
     uint32_t rank;       /* in its lane */
     gx_launch *launches; /* one for each result that is not empty */
     uint32_t launch_count;
+    gx_team *team;   /* only for a collective */
     gx_event **done; /* gx_event_slots of them, if it is on a stream and is waited for */
     gx_event *trace_start;
     gx_event *trace_end;
@@ -91,6 +92,8 @@ struct gx_session {
     gx_session_device *devices;
     const gx_stream_api *streams; /* NULL if no device has any */
     GX_VECTOR(gx_channel) channels;
+    const gx_collective_api *collectives; /* NULL if the plan has none */
+    GX_VECTOR(gx_team *) teams;
     gx_task *tasks;
     gx_kernel **keepers; /* for each buffer: the kernel that holds its data in its place, if any */
     gx_lane *lanes;
@@ -193,6 +196,17 @@ void gx_launches_destroy(gx_session *session);
  * little. */
 gx_status gx_lanes_build(gx_session *session, bool traceable, gx_error **error);
 void gx_lanes_destroy(gx_session *session);
+
+/* Gives each collective's task its team; and frees what was made, however little. */
+gx_status gx_teams_build(gx_session *session, gx_error **error);
+void gx_teams_destroy(gx_session *session);
+
+/* Frees every rank that waits for one that has failed. Any thread may call it. */
+void gx_teams_abandon(const gx_session *session);
+
+/* Issues one rank's part. */
+gx_status gx_teams_reduce(const gx_session *session, uint32_t step, gx_stream *stream,
+                          gx_error **error);
 
 /* What the thread of the lane `argument` runs. */
 void *gx_lane_thread(void *argument);

@@ -29,7 +29,7 @@ core_lib = static_library(
   optimize_sources,
   gradient_sources,
   files(
-    'io/training_yaml.c', 'machine/rings.c',
+    'io/training_yaml.c', 'ir/training.c', 'machine/rings.c', 'report/formation.c',
     'passes/ensemble/assemble.c', 'passes/ensemble/exchange.c', 'passes/ensemble/nodes.c',
     'passes/ensemble/updates.c',
     'passes/training/backward.c', 'passes/training/batches.c', 'passes/training/derive.c',

@@ -29,7 +29,7 @@ enum {
 /* Gives a node's time on a device in ns, or one of the two answers above. A time is taken as it
  * stands. Nodes are numbered as for gx_graph_node_name, and devices in the machine's order. It may
  * be asked the same thing twice, and must then answer the same. Since it times nodes one by
- * one, nothing is fused. */
+ * one, nothing is fused. It cannot time a step that trains, or has replicas or micro-batches. */
 typedef int64_t gx_op_cost_fn(void *context, size_t node, size_t device);
 
 typedef enum {
@@ -76,6 +76,19 @@ typedef struct {
     unsigned threads; /* the most that the search may use; 0 for one to a core */
     unsigned
         most_in_flight; /* for throughput, to limit latency; 0 for as many as are of use and fit */
+
+    /* Copies of the graph, each with a batch and devices of its own. If the graph trains, their
+     * gradients are averaged. 0 for what the placement file says, or else one. */
+    unsigned replicas;
+
+    /* The parts that each replica's batch is cut into. With 0 the placer chooses, and never cuts a
+     * batch where that could change the results. */
+    unsigned micro_batches;
+
+    /* How gradients are summed: "ring", "device" or "host". NULL for the fastest. */
+    const char *exchange;
+
+    size_t no_nccl; /* not 0 to run a ring of GPUs as copies and sums */
 } gx_place_options;
 
 /* Each policy's name and what it does; NULL past the last. */

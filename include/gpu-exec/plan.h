@@ -26,12 +26,22 @@ GX_API int gx_schedule_is_optimal(const gx_schedule *schedule);
 /* How many iterations may be under way at once: 1, unless the objective is throughput. */
 GX_API size_t gx_schedule_in_flight(const gx_schedule *schedule);
 
+/* How many replicas there are, and how many micro-batches each has. */
+GX_API size_t gx_schedule_replicas(const gx_schedule *schedule);
+GX_API size_t gx_schedule_micro_batches(const gx_schedule *schedule);
+
+/* The samples that one step takes in, over all replicas. */
+GX_API int64_t gx_schedule_samples(const gx_schedule *schedule);
+
 /* The name of the device that runs the graph's `node`th node. NULL for an input, a weight or a
  * constant, which are wherever they are read, and for a node that no output needs. */
 GX_API const char *gx_schedule_device(const gx_schedule *schedule, size_t node);
 
 /* The same device by its number in the machine, or GX_NO_INDEX. */
 GX_API size_t gx_schedule_device_index(const gx_schedule *schedule, size_t node);
+
+/* Those are the first replica's. This is any replica's. */
+GX_API size_t gx_schedule_replica_device(const gx_schedule *schedule, size_t replica, size_t node);
 
 /* Gives how many nodes a device runs, and writes the first `room` of them in the order that it runs
  * them. `nodes` may be NULL if `room` is 0. */
@@ -44,7 +54,9 @@ GX_API int64_t gx_schedule_peak_bytes(const gx_schedule *schedule, size_t device
 /* There may be more types one day. */
 typedef enum {
     GX_STEP_TYPE_OP,
-    GX_STEP_TYPE_TRANSFER
+    GX_STEP_TYPE_TRANSFER,
+    GX_STEP_TYPE_COLLECTIVE /* one rank of an all-reduce, which sends to the next; they are in a row
+                             */
 } gx_step_type;
 
 /* One op or transfer. The struct only ever grows at its end. */
@@ -52,13 +64,16 @@ typedef struct {
     gx_step_type type;
     unsigned lag;     /* in round r it works on iteration r - lag; 0 with one in flight */
     const char *name; /* the op's, or that of the value that is moved; the graph owns it */
-    size_t node;      /* the op (of fused ones, the chief), or the node that made the value */
+    size_t node;      /* the op (of fused ones, the chief), or the node that made the value; for
+                         training's own steps, the node that they work for */
     size_t output;    /* which of that node's outputs is moved */
     size_t from;      /* devices; an op has its own as both */
     size_t to;
     int64_t bytes;    /* that are moved */
     int64_t start_ns; /* predicted */
     int64_t end_ns;
+    size_t replica;
+    size_t micro_batch; /* GX_NO_INDEX for what a step does once, such as an update */
 } gx_step_info;
 
 /* The steps of one iteration are in an order in which they can be issued: each comes after those

@@ -129,7 +129,9 @@ typedef struct {
     const char *weights_path;
 
     /* Where gx_run_schedule writes every weight after the last step, as safetensors and atomically.
-     * A path that cannot be written fails the call before anything is run. */
+     * A path that cannot be written fails the call before anything is run. If the graph trains, the
+     * file is a checkpoint: given as `weights_path`, training goes on as if it had never stopped.
+     */
     const char *save_path;
 
     /* Scan every float result, and fail with GX_FAILED at the first NaN, or the first infinity that
@@ -162,8 +164,12 @@ GX_API int64_t gx_run_measured_ns(const gx_run *run);
  * same as gx_run_measured_ns. */
 GX_API int64_t gx_run_measured_latency_ns(const gx_run *run);
 
-/* The last timed step's output of that name, dense and row-major, or NULL. The run owns it. */
+/* The last timed step's output of that name, dense and row-major, or NULL. The run owns it.
+ * Replicas' outputs are joined along the batch, or averaged if they have none. */
 GX_API const void *gx_run_output(const gx_run *run, const char *name, size_t *bytes);
+
+/* Gives how many timed steps trained, and points `losses` at each one's, before its update. */
+GX_API size_t gx_run_losses(const gx_run *run, const double **losses);
 
 /* Fails with GX_FAILED, naming the output, if the run was verified and differs from the reference.
  */

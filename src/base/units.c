@@ -282,3 +282,8 @@ double gx_shortest_like(float value)
     }
     return value;
 }
+
+gx_shown gx_show_rate(double per_s)
+{
+    return per_s < 100 ? gx_spell_digits(per_s, 3) : gx_spell_digits(round(per_s), 15);
+}

@@ -48,4 +48,7 @@ gx_shown gx_show_bandwidth(double bytes_per_s);
 gx_shown gx_show_flops(double flops);
 gx_shown gx_show_flop_rate(double flops_per_s);
 
+/* A number of things each second, with no unit: to three figures, or whole if that is more. */
+gx_shown gx_show_rate(double per_s);
+
 #endif

@@ -10,7 +10,7 @@
 
 enum {
     MOST_COUNT = 100000000,
-    MOST_NAMES = 64
+    MOST_NAMES = 96
 };
 
 /* Prints a message, and is false. */
@@ -82,20 +82,32 @@ static bool read_choice(const flag *given, const char *text, unsigned *choice)
                 : refuse("%s cannot be '%s'; it takes %s", given->name, text, given->value);
 }
 
+static bool append_binding(gx_binding binding, binding_list *list)
+{
+    gx_binding *items = realloc(list->items, (list->count + 1) * sizeof *items);
+    if (!items) {
+        return refuse("out of memory");
+    }
+    list->items = items;
+    list->items[list->count++] = binding;
+    return true;
+}
+
 static bool add_binding(const flag *given, char *text, binding_list *list)
 {
     char *equals = strchr(text, '=');
     if (!equals || equals == text || !equals[1]) {
         return refuse("%s needs %s, not '%s'", given->name, given->value, text);
     }
-    gx_binding *items = realloc(list->items, (list->count + 1) * sizeof *items);
-    if (!items) {
-        return refuse("out of memory");
-    }
     *equals = '\0';
-    list->items = items;
-    list->items[list->count++] = (gx_binding){text, equals + 1};
-    return true;
+    return append_binding((gx_binding){text, equals + 1}, list);
+}
+
+static bool add_setting(const flag *given, const char *text, binding_list *list)
+{
+    const char *key =
+        strcmp(given->name, "--learning-rate") == 0 ? "learning_rate" : given->name + strlen("--");
+    return append_binding((gx_binding){key, text}, list);
 }
 
 static bool add_names(char *text, const char *separators, name_list *list)
@@ -125,6 +137,8 @@ static bool store_value(const flag *given, char *text, arguments *args)
         return read_choice(given, text, field);
     case BINDINGS:
         return add_binding(given, text, field);
+    case SETTING:
+        return add_setting(given, text, field);
     case NAMES:
         return add_names(text, ",", field);
     case TEXTS:
@@ -285,4 +299,5 @@ void free_arguments(arguments *args)
     free(args->explain.items);
     free(args->params.items);
     free(args->inputs.items);
+    free(args->training.items);
 }

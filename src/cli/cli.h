@@ -44,6 +44,14 @@ typedef struct {
     bool tf32;
     bool no_fuse;
 
+    binding_list training; /* with what --loss and the like stand for */
+    const char *rate;
+    const char *exchange;
+    unsigned replicas;
+    unsigned micro_batches;
+    bool forward_only;
+    bool no_nccl;
+
     binding_list inputs;
     const char *weights;
     const char *save;
@@ -108,8 +116,9 @@ typedef enum {
     CHOICE,       /* the first is 0, and the default */
     NAMED_CHOICE, /* the first is 1, so that it can be told from none */
     BINDINGS,
-    NAMES, /* between commas */
-    TEXTS  /* one each time */
+    SETTING, /* a binding that is named after the flag */
+    NAMES,   /* between commas */
+    TEXTS    /* one each time */
 } flag_kind;
 
 typedef struct {

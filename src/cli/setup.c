@@ -21,6 +21,10 @@ gx_graph_options graph_options(const arguments *args)
         .placement_path = args->placement,
         .inputs = args->inputs.items,
         .input_count = args->inputs.count,
+        .training = args->training.items,
+        .training_count = args->training.count,
+        .loader_rate = args->rate,
+        .forward_only = args->forward_only,
     };
 }
 
@@ -113,6 +117,11 @@ gx_place_options place_options(const arguments *args)
         .explain_count = args->explain.count,
         .threads = args->threads,
         .most_in_flight = args->in_flight,
+        .replicas = args->replicas,
+        .micro_batches = args->micro_batches,
+        .exchange = args->exchange,
+        .no_nccl =
+            args->no_nccl || (args->backend == GX_BACKEND_CPU && args->command != &place_command),
     };
 }
 

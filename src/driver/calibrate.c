@@ -117,7 +117,9 @@ static gx_status time_graph(gx_calibration *result, gx_lab *lab,
     const gx_graph *graph = options->graph;
     gx_place_options placing = {.no_fuse = options->no_fuse, .reassign = true};
     gx_programs programs;
-    gx_status status = gx_programs_make(graph, lab->machine, &placing, &programs);
+    gx_status status = graph->training
+                           ? gx_programs_of_pass(graph, &placing, &programs, error)
+                           : gx_programs_make(graph, lab->machine, &placing, &programs, error);
     const gx_graph *timed[] = {programs.open, programs.by_hand};
     for (size_t i = 0; i < (timed[0] == timed[1] ? 1 : 2); i++) {
         for (uint32_t team = 0; status == GX_OK && team < lab->teams.count; team++) {

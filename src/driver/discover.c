@@ -104,6 +104,7 @@ static gx_status discover(const gx_discover_options *options, gx_machine **machi
         GX_TRY(add_gpus(machine, &search, error));
     }
     if (search.added) {
+        gx_look_for_nccl(*machine, wanted);
         return GX_OK;
     }
     const char *reason = left_out             ? "GPUs are left out"

@@ -2,8 +2,10 @@
 #include "driver/feed.h"
 
 #include "base/numbers.h"
+#include "driver/checkpoint.h"
 #include "io/weights.h"
 #include "ops/sources.h"
+#include "passes/training/batches.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -64,12 +66,7 @@ static gx_status load_file(gx_arena *arena, gx_feed *feed, gx_binding input, gx_
     gx_dtype dtype = type_of(feed->graph, id)->dtype;
     GX_TRY(gx_npy_load(arena, input.value, dtype, &feed->files[id], error));
     GX_TRY(check_shape(feed, id, input.value, error));
-    if (gx_feed_is_data_set(feed, id)) {
-        int axis = batch_axis_of(feed->graph, id);
-        GX_TRY(gx_strings_add(
-            arena, notes, "%s is a data set: each step takes %" PRId64 " of its %" PRId64 " rows.",
-            input.value, type_of(feed->graph, id)->dims[axis], feed->files[id].type.dims[axis]));
-    }
+    GX_KEEP(feed->paths[id], gx_arena_string(arena, input.value));
     if (feed->files[id].rounded_from) {
         return gx_strings_add(arena, notes, "%s was rounded from %s to %s.", input.value,
                               feed->files[id].rounded_from, gx_dtype_name(dtype));
@@ -96,7 +93,8 @@ static gx_status load_weights(gx_arena *arena, gx_feed *feed, const char *path, 
 {
     gx_tensor_file file;
     GX_TRY(gx_safetensors_open(arena, path, &file, error));
-    return gx_match_weights(arena, feed->graph, &file, feed->weights, notes, error);
+    GX_TRY(gx_match_weights(arena, feed->graph, &file, feed->weights, notes, error));
+    return feed->graph->training ? gx_checkpoint_resume(arena, &file, feed, notes, error) : GX_OK;
 }
 
 static gx_status check_present(const gx_feed *feed, uint32_t id, gx_error **error)
@@ -114,10 +112,12 @@ gx_status gx_feed_load(gx_arena *arena, const gx_graph *graph, const gx_run_opti
 {
     *feed = (gx_feed){.graph = graph, .seed = options->seed};
     GX_ALLOC(arena, feed->files, graph->nodes.count);
+    GX_ALLOC(arena, feed->paths, graph->nodes.count);
     for (size_t i = 0; i < options->input_count; i++) {
         GX_TRY(load_file(arena, feed, options->inputs[i], notes, error));
     }
     GX_ALLOC(arena, feed->weights, graph->nodes.count);
+    GX_ALLOC(arena, feed->moments, graph->training ? graph->nodes.count : 0);
     if (options->weights_path) {
         GX_TRY(load_weights(arena, feed, options->weights_path, notes, error));
     }
@@ -127,12 +127,10 @@ gx_status gx_feed_load(gx_arena *arena, const gx_graph *graph, const gx_run_opti
     return make_room_for_a_batch(arena, feed);
 }
 
-/* Takes the batch's rows from a data set, wrapping round its end. */
-static void cut_batch(const gx_feed *feed, uint32_t node, uint64_t batch, char *out)
+/* Takes the rows of `type` from a data set, wrapping round its end. */
+static void cut_rows(const gx_array *file, const gx_tensor_type *type, int axis, uint64_t first_row,
+                     char *out)
 {
-    const gx_array *file = &feed->files[node];
-    const gx_tensor_type *type = type_of(feed->graph, node);
-    int axis = batch_axis_of(feed->graph, node);
     uint64_t rows = (uint64_t)type->dims[axis];
     uint64_t file_rows = (uint64_t)file->type.dims[axis];
     size_t row_bytes =
@@ -140,7 +138,7 @@ static void cut_batch(const gx_feed *feed, uint32_t node, uint64_t batch, char *
     for (int64_t outer = 0; outer < gx_tensor_span(type, 0, axis); outer++) {
         const char *set = (const char *)file->data + (size_t)outer * file_rows * row_bytes;
         for (uint64_t row = 0; row < rows; row++, out += row_bytes) {
-            memcpy(out, set + (batch * rows + row) % file_rows * row_bytes, row_bytes);
+            memcpy(out, set + (first_row + row) % file_rows * row_bytes, row_bytes);
         }
     }
 }
@@ -151,7 +149,8 @@ gx_status gx_feed_fill(const gx_feed *feed, uint32_t node, uint64_t batch, void 
     (void)error;
     const gx_tensor_type *type = type_of(feed->graph, node);
     if (gx_feed_is_data_set(feed, node)) {
-        cut_batch(feed, node, batch, data);
+        int axis = batch_axis_of(feed->graph, node);
+        cut_rows(&feed->files[node], type, axis, batch * (uint64_t)type->dims[axis], data);
     } else if (feed->files[node].data) {
         memcpy(data, feed->files[node].data, (size_t)gx_tensor_bytes(type));
     } else if (feed->weights[node].bytes) {
@@ -162,29 +161,70 @@ gx_status gx_feed_fill(const gx_feed *feed, uint32_t node, uint64_t batch, void 
     return GX_OK;
 }
 
-static gx_status fill_saved(const void *feed, uint32_t node, void *data, gx_error **error)
+bool gx_feed_has_batch(const gx_feed *feed, uint32_t node)
 {
-    return gx_feed_fill(feed, node, 0, data, error);
+    return feed->graph->nodes.items[node].role == GX_ROLE_INPUT &&
+           batch_axis_of(feed->graph, node) != GX_NO_AXIS &&
+           gx_tensor_elements(type_of(feed->graph, node)) > 0;
 }
 
-/* With its constants, a checkpoint can take the place of the graph's `weights:` file. */
-static bool is_saved(const gx_graph *graph, const gx_node *node)
+/* An input may have several rows for each sample. */
+static uint64_t rows_of(const gx_feed *feed, uint32_t node, uint64_t samples)
 {
-    return node->op == &gx_op_weight ||
-           (graph->weights_path && gx_node_is_constant(node) &&
-            ((const gx_source_params *)node->params)->stored.mapped_element_bytes);
+    uint64_t rows = (uint64_t)type_of(feed->graph, node)->dims[batch_axis_of(feed->graph, node)];
+    uint64_t batch = (uint64_t)gx_graph_samples(feed->graph);
+    return samples / batch * rows + samples % batch * rows / batch;
 }
 
-gx_status gx_feed_save_weights(gx_arena *scratch, const gx_feed *feed, const char *path,
-                               gx_error **error)
+void gx_feed_samples(const gx_feed *feed, uint32_t node, const gx_tensor_type *type,
+                     uint64_t first_sample, void *data)
 {
-    gx_tensor_source source = {.fill = fill_saved, .context = feed};
-    for (uint32_t id = 0; id < feed->graph->nodes.count; id++) {
-        const gx_node *node = &feed->graph->nodes.items[id];
-        if (is_saved(feed->graph, node)) {
-            GX_PUSH(scratch, source.tensors,
-                    (gx_saved_tensor){node->name, *type_of(feed->graph, id), id});
-        }
+    const gx_array *set = feed->files[node].data ? &feed->files[node] : &feed->seeded[node];
+    cut_rows(set, type, batch_axis_of(feed->graph, node), rows_of(feed, node, first_sample), data);
+}
+
+/* Replicas get the very samples that one replica with their batches joined would. */
+static gx_status seed_samples(gx_arena *arena, gx_feed *feed, uint32_t node)
+{
+    gx_array *set = &feed->seeded[node];
+    char *data;
+    set->type = *type_of(feed->graph, node);
+    set->type.dims[batch_axis_of(feed->graph, node)] =
+        (int64_t)rows_of(feed, node, (uint64_t)feed->step_samples);
+    GX_ALLOC(arena, data, (size_t)gx_tensor_bytes(&set->type));
+    gx_source_fill(&feed->graph->nodes.items[node], &set->type, feed->seed, data);
+    set->data = data;
+    return GX_OK;
+}
+
+gx_status gx_feed_prepare(gx_arena *arena, gx_feed *feed, const gx_plan *plan,
+                          gx_arena *notes_arena, gx_strings *notes)
+{
+    const gx_ensemble *ensemble = plan->graph->ensemble;
+    int64_t samples = ensemble ? ensemble->formation.samples * ensemble->formation.replicas
+                               : gx_graph_samples(feed->graph);
+    bool needs_seeding = ensemble && samples != feed->step_samples;
+    if (needs_seeding) {
+        feed->step_samples = samples;
+        GX_ALLOC(arena, feed->seeded, feed->graph->nodes.count);
     }
-    return gx_safetensors_save(path, &source, error);
+    for (uint32_t node = 0; node < feed->graph->nodes.count; node++) {
+        if (!gx_feed_has_batch(feed, node) || !feed->files[node].data) {
+            GX_TRY(needs_seeding && gx_feed_has_batch(feed, node) ? seed_samples(arena, feed, node)
+                                                                  : GX_OK);
+            continue;
+        }
+        uint64_t taken = rows_of(feed, node, (uint64_t)samples);
+        uint64_t rows = (uint64_t)feed->files[node].type.dims[batch_axis_of(feed->graph, node)];
+        GX_TRY(taken == rows
+                   ? GX_OK
+                   : gx_strings_add(
+                         notes_arena, notes,
+                         taken < rows ? "%s is a data set: each step takes %" PRIu64
+                                        " of its %" PRIu64 " rows."
+                                      : "%s is used more than once in a step, which takes %" PRIu64
+                                        " rows; it has %" PRIu64 ".",
+                         feed->paths[node], taken, rows));
+    }
+    return GX_OK;
 }

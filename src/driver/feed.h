@@ -6,12 +6,30 @@
 #include "ir/stored.h"
 #include "runtime/session.h"
 
+/* How far training has come. */
+typedef struct {
+    uint64_t steps;
+    uint64_t samples;
+    uint64_t updates; /* the steps that the optimizer's state has seen */
+} gx_progress;
+
 typedef struct {
     const gx_graph *graph;
     uint64_t seed;
     gx_array *files;    /* for each node; without data where the user gave none */
+    const char **paths; /* of those */
     gx_stored *weights; /* likewise, from --weights */
     char *batch;        /* room for one batch of any data set; NULL if there is none */
+
+    /* From a checkpoint. The optimizer's two moments for each node have no bytes where it has none.
+     */
+    gx_progress start;
+    gx_stored (*moments)[2];
+
+    /* For an ensemble: the samples that a step takes over all its replicas, and that many seeded
+     * ones for each input that has a batch and no file. */
+    int64_t step_samples;
+    gx_array *seeded;
 } gx_feed;
 
 /* Reads and checks the files. Everything, and any note on a conversion, goes in `arena`. */
@@ -25,8 +43,14 @@ gx_status gx_feed_fill(const gx_feed *feed, uint32_t node, uint64_t batch, void 
 
 bool gx_feed_is_data_set(const gx_feed *feed, uint32_t node);
 
-/* Writes every weight to a safetensors file, under its own name. */
-gx_status gx_feed_save_weights(gx_arena *scratch, const gx_feed *feed, const char *path,
-                               gx_error **error);
+/* Makes ready for the steps of that plan, and adds a note on each data set. */
+gx_status gx_feed_prepare(gx_arena *arena, gx_feed *feed, const gx_plan *plan,
+                          gx_arena *notes_arena, gx_strings *notes);
+
+/* Writes an input of an ensemble's pass, which has `type`, from that sample of the whole run on. */
+void gx_feed_samples(const gx_feed *feed, uint32_t node, const gx_tensor_type *type,
+                     uint64_t first_sample, void *data);
+
+bool gx_feed_has_batch(const gx_feed *feed, uint32_t node);
 
 #endif

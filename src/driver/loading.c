@@ -2,11 +2,13 @@
 #include "driver/loading.h"
 
 #include "base/numbers.h"
+#include "driver/seats.h"
 
 #include <stdlib.h>
 
 typedef struct {
     const gx_feed *feed;
+    const gx_graph *program;
     uint64_t batch;
     gx_backend_device *host; /* works out recipes, on the calling thread */
     gx_error **error;
@@ -33,9 +35,13 @@ static gx_status follow_recipe(const loader *state, const gx_recipe *recipe, voi
 {
     if (recipe->source != GX_NONE || recipe->bytes == 0) {
         GX_KEEP(*data, allocate(recipe->bytes));
-        return recipe->bytes
-                   ? gx_feed_fill(state->feed, recipe->source, state->batch, *data, state->error)
-                   : GX_OK;
+        if (recipe->bytes == 0) {
+            return GX_OK;
+        }
+        return state->program->ensemble
+                   ? gx_fill_pass_node(state->feed, state->program, recipe->source, *data,
+                                       state->error)
+                   : gx_feed_fill(state->feed, recipe->source, state->batch, *data, state->error);
     }
     void *operands[GX_FORMULA_MOST_OPERANDS] = {NULL};
     gx_status status = GX_OK;
@@ -65,8 +71,15 @@ static gx_status feed_buffer(const loader *state, const gx_plan *plan, gx_sessio
                              uint32_t buffer)
 {
     gx_recipe recipe = recipe_of(plan, buffer);
+    uint32_t node = plan->graph->values.items[plan->buffers.items[buffer].value].producer;
     void *made = NULL;
-    gx_status status = follow_recipe(state, &recipe, &made);
+    gx_status status = GX_OK;
+    if (plan->graph->ensemble && !gx_seat_is_plain(plan->graph, node)) {
+        GX_KEEP(made, allocate(recipe.bytes));
+        gx_fill_seat(state->feed, plan->graph, node, state->batch, made);
+    } else {
+        status = follow_recipe(state, &recipe, &made);
+    }
     if (status == GX_OK) {
         status = gx_session_write(session, buffer, made, state->error);
     }
@@ -82,7 +95,7 @@ static bool is_fed(const gx_buffer *buffer)
 gx_status gx_feed_all(const gx_feed *feed, const gx_plan *plan, gx_session *session, uint64_t batch,
                       gx_error **error)
 {
-    loader state = {feed, batch, .error = error};
+    loader state = {feed, plan->graph, batch, .error = error};
     gx_status status = gx_cpu_backend.open(&(gx_device_setup){0}, &state.host, error);
     for (uint32_t id = 0; status == GX_OK && id < plan->buffers.count; id++) {
         status = is_fed(&plan->buffers.items[id]) ? feed_buffer(&state, plan, session, id) : GX_OK;
@@ -101,5 +114,22 @@ gx_status gx_feed_batch(const gx_feed *feed, const gx_plan *plan, gx_session *se
             GX_TRY(gx_session_write_for(session, id, iteration, feed->batch, error));
         }
     }
+    return GX_OK;
+}
+
+/* What steps change has no recipe to work out, so this needs no device. */
+gx_status gx_feed_step(const gx_feed *feed, const gx_plan *plan, gx_session *session, uint64_t step,
+                       gx_error **error)
+{
+    const gx_graph *ensemble = plan->graph;
+    loader state = {feed, ensemble, step, .error = error};
+    for (uint32_t id = 0; id < plan->buffers.count; id++) {
+        uint32_t value = plan->buffers.items[id].value;
+        bool is_due = is_fed(&plan->buffers.items[id]) &&
+                      (gx_seat_moves(feed, ensemble, ensemble->values.items[value].producer) ||
+                       (step == 0 && gx_home_of(ensemble, value) != GX_NONE));
+        GX_TRY(is_due ? feed_buffer(&state, plan, session, id) : GX_OK);
+    }
+    gx_session_count_from(session, feed->start.steps + step);
     return GX_OK;
 }

@@ -12,4 +12,9 @@ gx_status gx_feed_all(const gx_feed *feed, const gx_plan *plan, gx_session *sess
 gx_status gx_feed_batch(const gx_feed *feed, const gx_plan *plan, gx_session *session,
                         uint64_t batch, uint64_t iteration, gx_error **error);
 
+/* Makes the session of an ensemble ready for that step of the run. Step 0 also undoes whatever
+ * earlier steps have done to weights and to the optimizer's state. */
+gx_status gx_feed_step(const gx_feed *feed, const gx_plan *plan, gx_session *session, uint64_t step,
+                       gx_error **error);
+
 #endif

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/options.h"
 #include "driver/bind.h"
+#include "driver/checkpoint.h"
 #include "driver/loading.h"
 #include "driver/reference.h"
 #include "driver/timing.h"
@@ -44,6 +45,11 @@ static gx_status use_session(const gx_bench *bench, gx_session *session, int64_t
     GX_TRY(gx_feed_all(&bench->feed, plan, session, 0, error));
     run->timings.setup_ns = gx_now_ns() - start_ns;
     GX_TRY(gx_time_steps(bench, session, run, error));
+    if (bench->save_path) {
+        gx_bench_report(bench, "saving the weights", 0, 1);
+        GX_TRY(gx_checkpoint_save(&bench->feed, plan, session, bench->options.steps,
+                                  bench->save_path, error));
+    }
     if (bench->options.trace) {
         GX_ALLOC(run->arena, run->timings.trace.spans, plan->steps.count);
         GX_TRY(gx_session_trace(session, &run->timings.trace, error));
@@ -68,13 +74,14 @@ static gx_status execute(const gx_bench *bench, gx_run *run, gx_error **error)
 
 static gx_status note_first_overflow(gx_run *run)
 {
-    const gx_graph *graph = run->schedule->plan->graph;
+    const gx_graph *graph = gx_users_graph(run->schedule->plan->graph);
     for (uint32_t output = 0; output < graph->outputs.count; output++) {
-        const gx_tensor_type *type = gx_output_type(graph, output);
+        const gx_tensor_type *type = &run->outputs[output].type;
         for (int64_t i = 0, count = gx_tensor_elements(type); i < count; i++) {
             if (!isfinite(gx_element_load(type->dtype, run->outputs[output].data, i))) {
                 return gx_strings_add(run->arena, &run->venue.notes,
-                                      "The output '%s' holds a NaN or an infinity.",
+                                      "The output '%s' holds a NaN or an infinity; --check-finite "
+                                      "says where that began.",
                                       graph->outputs.items[output].name);
             }
         }
@@ -86,15 +93,16 @@ static gx_status verify(gx_bench *bench, gx_run *run, gx_error **error)
 {
     const gx_graph *graph = bench->feed.graph;
     gx_output_data *expected = bench->expected;
-    if (!expected) {
+    if (!expected || bench->expected_samples != run->schedule->samples) {
         gx_bench_report(bench, "running the reference", 0, 1);
-        GX_TRY(gx_run_reference(bench->arena, &bench->feed, bench->options.steps - 1, &expected,
-                                error));
+        GX_TRY(gx_run_reference(bench->arena, &bench->feed, gx_schedule_formation(run->schedule),
+                                bench->options.steps - 1, &expected, error));
         bench->expected = expected;
+        bench->expected_samples = run->schedule->samples;
     }
     for (uint32_t i = 0; i < graph->outputs.count; i++) {
         run->outputs[i].relative_error =
-            gx_relative_error(gx_output_type(graph, i), run->outputs[i].data, expected[i].data);
+            gx_relative_error(&expected[i].type, run->outputs[i].data, expected[i].data);
     }
     run->verified = true;
     bool used_tf32 = run->schedule->tf32 && strcmp(run->venue.backend, "cuda") == 0;
@@ -104,6 +112,8 @@ static gx_status verify(gx_bench *bench, gx_run *run, gx_error **error)
 
 static gx_status fill_run(gx_bench *bench, gx_run *run, gx_error **error)
 {
+    GX_TRY(gx_feed_prepare(bench->arena, &bench->feed, run->schedule->plan, run->arena,
+                           &run->venue.notes));
     GX_TRY(gx_strings_add_all(run->arena, &run->venue.notes, &bench->notes));
     GX_TRY(execute(bench, run, error));
     if (bench->options.check_finite) {

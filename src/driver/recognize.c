@@ -70,12 +70,9 @@ static gx_status find_stale_timings(gx_machine *machine, const gx_discover_optio
 }
 
 /* The file's split of the cores is what was measured, so it cannot follow the graph. */
-static gx_status appoint_stand_ins(gx_machine *machine, const gx_discover_options *options,
-                                   gx_error **error)
+static gx_status appoint_stand_ins(gx_machine *machine, gx_demand wanted)
 {
-    gx_demand wanted;
     uint32_t count = machine->devices.count;
-    GX_TRY(gx_read_demand(options, &wanted, error));
     GX_TRY(gx_appoint_stand_ins(machine, wanted, "The calibrated machine has no GPU"));
     if (wanted.devices <= count) {
         return GX_OK;
@@ -95,6 +92,12 @@ gx_status gx_machine_recognize(gx_machine *machine, const gx_discover_options *o
     if (!gx_machine_names_its_host(machine)) {
         return GX_OK;
     }
-    GX_TRY(gx_count_gpus(machine) ? GX_OK : appoint_stand_ins(machine, &known, error));
+    gx_demand wanted;
+    GX_TRY(gx_read_demand(&known, &wanted, error));
+    GX_TRY(gx_count_gpus(machine) ? GX_OK : appoint_stand_ins(machine, wanted));
+    if (known.backend != GX_BACKEND_CPU && wanted.replicas > 1 &&
+        gx_match_cpu_model(machine, NULL) == GX_OK) {
+        gx_look_for_nccl(machine, wanted);
+    }
     return find_stale_timings(machine, &known, error);
 }

@@ -1,7 +1,9 @@
 /* The answer that --verify compares with. */
 #include "driver/reference.h"
-#include "driver/loading.h"
 
+#include "driver/loading.h"
+#include "driver/outputs.h"
+#include "passes/ensemble/assemble.h"
 #include "plan/lower.h"
 
 #include <math.h>
@@ -11,18 +13,8 @@
  * elements were this large. */
 #define LEAST_SCALE 0.01
 
-gx_status gx_read_outputs(gx_arena *arena, const gx_plan *plan, gx_session *session,
-                          uint64_t iteration, gx_output_data **outputs, gx_error **error)
-{
-    GX_ALLOC(arena, *outputs, plan->graph->outputs.count);
-    for (uint32_t i = 0; i < plan->graph->outputs.count; i++) {
-        char *data;
-        GX_ALLOC(arena, data, (size_t)plan->buffers.items[plan->outputs[i]].bytes);
-        GX_TRY(gx_session_read(session, plan->outputs[i], iteration, data, error));
-        (*outputs)[i].data = data;
-    }
-    return GX_OK;
-}
+/* Each training step starts from the rounding of those before it. */
+#define TRAINING_DRIFT 10
 
 static gx_status plan_on_one_device(gx_arena *arena, const gx_graph *graph,
                                     const gx_machine *machine, gx_plan **plan, gx_error **error)
@@ -36,36 +28,62 @@ static gx_status plan_on_one_device(gx_arena *arena, const gx_graph *graph,
     return gx_lower(graph, machine, &placement, 1, plan, error);
 }
 
-static gx_status run_once(gx_arena *arena, const gx_feed *feed, const gx_plan *plan,
-                          gx_session *session, uint64_t batch, gx_output_data **outputs,
-                          gx_error **error)
+/* It has the same replicas and micro-batches, since those may decide the results, and shares no
+ * more with the plan than the gradients' rules and the optimizer. */
+static gx_status assemble_on_one_device(gx_arena *arena, const gx_graph *graph,
+                                        const gx_machine *machine, const gx_formation *like,
+                                        gx_graph **ensemble, gx_error **error)
 {
-    GX_TRY(gx_feed_all(feed, plan, session, batch, error));
+    gx_formation formation = {like->replicas, like->micro_batches, like->samples,
+                              graph->training && like->replicas > 1 ? GX_EXCHANGE_DEVICE
+                                                                    : GX_EXCHANGE_AUTO};
+    gx_batches batches;
+    GX_ALLOC(arena, formation.devices, (size_t)like->replicas * graph->nodes.count);
+    GX_TRY(gx_find_batches(arena, graph, &batches));
+    return gx_assemble(graph, &batches, machine, &formation, ensemble, error);
+}
+
+/* Only training has to go through the steps before. */
+static gx_status run_up_to(gx_arena *arena, const gx_feed *feed, const gx_plan *plan,
+                           gx_session *session, uint64_t batch, gx_output_data **outputs,
+                           gx_error **error)
+{
+    GX_TRY(gx_feed_all(feed, plan, session, feed->graph->training ? 0 : batch, error));
+    for (uint64_t step = 1; feed->graph->training && step <= batch; step++) {
+        GX_TRY(gx_session_run(session, 1, error));
+        GX_TRY(gx_feed_step(feed, plan, session, step, error));
+    }
     GX_TRY(gx_session_run(session, 1, error));
     return gx_read_outputs(arena, plan, session, 0, outputs, error);
 }
 
-gx_status gx_run_reference(gx_arena *arena, const gx_feed *feed, uint64_t batch,
-                           gx_output_data **outputs, gx_error **error)
+gx_status gx_run_reference(gx_arena *arena, const gx_feed *feed, const gx_formation *formation,
+                           uint64_t batch, gx_output_data **outputs, gx_error **error)
 {
     static const char description[] = "devices: [{name: reference, kind: cpu}]";
     gx_device_binding binding = {.backend = &gx_reference_backend};
     gx_machine *machine = NULL;
+    gx_graph *ensemble = NULL;
     gx_plan *plan = NULL;
     gx_session *session = NULL;
     gx_status status =
         gx_machine_parse("reference", description, strlen(description), &machine, error);
+    if (status == GX_OK && formation) {
+        status = assemble_on_one_device(arena, feed->graph, machine, formation, &ensemble, error);
+    }
     if (status == GX_OK) {
-        status = plan_on_one_device(arena, feed->graph, machine, &plan, error);
+        status =
+            plan_on_one_device(arena, ensemble ? ensemble : feed->graph, machine, &plan, error);
     }
     if (status == GX_OK) {
         status = gx_session_new(plan, &(gx_session_options){.devices = &binding}, &session, error);
     }
     if (status == GX_OK) {
-        status = run_once(arena, feed, plan, session, batch, outputs, error);
+        status = run_up_to(arena, feed, plan, session, batch, outputs, error);
     }
     gx_session_free(session);
     gx_plan_free(plan);
+    gx_graph_free(ensemble);
     gx_machine_free(machine);
     return status;
 }
@@ -103,5 +121,5 @@ double gx_error_tolerance(const gx_graph *graph, bool used_tf32)
             tolerance = fmax(tolerance, tolerances[value->type->dtype]);
         }
     }
-    return tolerance;
+    return graph->training ? fmin(TRAINING_DRIFT * tolerance, tolerances[GX_BF16]) : tolerance;
 }

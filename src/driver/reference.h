@@ -4,13 +4,10 @@
 
 #include "driver/feed.h"
 
-/* Gives each of the graph's outputs for that batch, in `arena`. */
-gx_status gx_run_reference(gx_arena *arena, const gx_feed *feed, uint64_t batch,
-                           gx_output_data **outputs, gx_error **error);
-
-/* Reads each of the graph's outputs, as that iteration left them, into `arena`. */
-gx_status gx_read_outputs(gx_arena *arena, const gx_plan *plan, gx_session *session,
-                          uint64_t iteration, gx_output_data **outputs, gx_error **error);
+/* Gives each of the graph's outputs for that batch, in `arena`. `formation` is that of the plan, if
+ * any. */
+gx_status gx_run_reference(gx_arena *arena, const gx_feed *feed, const gx_formation *formation,
+                           uint64_t batch, gx_output_data **outputs, gx_error **error);
 
 /* The norm of the difference over the norm of `expected`, which has a floor. A NaN or an infinity
  * counts as right only where `expected` has the same, and otherwise makes the error infinite. */

@@ -1,6 +1,7 @@
 /* The public face of one run. */
 #include "base/file.h"
 #include "base/text.h"
+#include "driver/checkpoint.h"
 #include "driver/measure.h"
 
 #include <string.h>
@@ -9,15 +10,9 @@ static gx_status run_and_save(gx_bench *bench, const gx_schedule *schedule, gx_r
                               gx_error **error)
 {
     GX_TRY(gx_file_check_writable(bench->options.save_path, error));
-    GX_TRY(gx_bench_run(bench, schedule, run, error));
-    gx_bench_report(bench, "saving the weights", 0, 1);
-    gx_status status =
-        gx_feed_save_weights(bench->arena, &bench->feed, bench->options.save_path, error);
-    if (status != GX_OK) {
-        gx_run_free(*run);
-        *run = NULL;
-    }
-    return status;
+    GX_TRY(gx_checkpoint_check(bench->feed.graph, error));
+    bench->save_path = bench->options.save_path;
+    return gx_bench_run(bench, schedule, run, error);
 }
 
 gx_status gx_run_schedule(const gx_schedule *schedule, const gx_run_options *options, gx_run **run,
@@ -58,14 +53,20 @@ int64_t gx_run_measured_latency_ns(const gx_run *run)
 
 const void *gx_run_output(const gx_run *run, const char *name, size_t *bytes)
 {
-    const gx_graph *graph = run->schedule->plan->graph;
+    const gx_graph *graph = gx_users_graph(run->schedule->plan->graph);
     for (uint32_t i = 0; i < graph->outputs.count; i++) {
         if (strcmp(graph->outputs.items[i].name, name) == 0) {
-            *bytes = (size_t)graph->values.items[graph->outputs.items[i].value].bytes;
+            *bytes = (size_t)gx_tensor_bytes(&run->outputs[i].type);
             return run->outputs[i].data;
         }
     }
     return NULL;
+}
+
+size_t gx_run_losses(const gx_run *run, const double **losses)
+{
+    *losses = run->losses;
+    return run->losses ? run->timings.steps : 0;
 }
 
 const char *gx_run_note(const gx_run *run, size_t index)
@@ -132,7 +133,7 @@ static gx_status choose_stems(gx_arena *arena, const gx_graph *graph, const char
 
 gx_status gx_run_save_outputs(gx_run *run, const char *directory, gx_error **error)
 {
-    const gx_graph *graph = run->schedule->plan->graph;
+    const gx_graph *graph = gx_users_graph(run->schedule->plan->graph);
     const char **stems;
     GX_ALLOC(run->arena, stems, graph->outputs.count);
     GX_TRY(choose_stems(run->arena, graph, stems));
@@ -141,7 +142,7 @@ gx_status gx_run_save_outputs(gx_run *run, const char *directory, gx_error **err
     for (uint32_t i = 0; i < graph->outputs.count; i++) {
         const char *path;
         GX_KEEP(path, gx_arena_format(run->arena, "%s%s%s.npy", directory, separator, stems[i]));
-        gx_array array = {*gx_output_type(graph, i), run->outputs[i].data, NULL};
+        gx_array array = {run->outputs[i].type, run->outputs[i].data, NULL};
         GX_TRY(gx_npy_save(path, &array, error));
         run->outputs[i].file = path;
     }

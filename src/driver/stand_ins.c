@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "ir/graph.h"
 #include "machine/gpu_facts.h"
+#include "runtime/cuda_loader.h"
 
 static void add_demand(gx_demand *total, const char *spelling)
 {
@@ -24,7 +25,8 @@ gx_status gx_read_demand(const gx_discover_options *options, gx_demand *demand, 
     const gx_graph *graph = options->graph;
     gx_place_options placing;
     GX_TRY(gx_options_read(&placing, sizeof placing, options->placing, error));
-    *demand = (gx_demand){0, 0};
+    *demand = (gx_demand){.replicas = placing.replicas || !graph ? placing.replicas
+                                                                 : graph->placed_ensemble.replicas};
     for (size_t i = 0; i < placing.device_count; i++) {
         add_demand(demand, placing.devices[i]);
     }
@@ -35,7 +37,24 @@ gx_status gx_read_demand(const gx_discover_options *options, gx_demand *demand, 
             add_demand(demand, said->only_on[i].text);
         }
     }
+    /* Each replica has as many devices as the hand placement. */
+    uint64_t seats =
+        (uint64_t)demand->replicas *
+        (demand->devices && !placing.device_count && !placing.reassign ? demand->devices : 1);
+    if (seats > demand->devices && seats <= GX_MAX_GPUS) {
+        demand->devices = (uint32_t)seats;
+    }
     return GX_OK;
+}
+
+void gx_look_for_nccl(gx_machine *machine, gx_demand wanted)
+{
+    const gx_cuda_module *cuda;
+    if (wanted.replicas > 1 && gx_machine_count(machine, GX_DEVICE_GPU) > 1 &&
+        gx_cuda_load(&cuda, NULL) == GX_OK) {
+        machine->lacks_nccl =
+            !cuda->backend->collectives || !cuda->backend->collectives->is_present();
+    }
 }
 
 gx_status gx_appoint_stand_ins(gx_machine *machine, gx_demand wanted, const char *reason)

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/heap.h"
 #include "driver/loading.h"
-#include "driver/reference.h"
+#include "driver/outputs.h"
 #include "driver/window.h"
 
 static gx_status time_step(gx_session *session, int64_t *ns, gx_error **error)
@@ -16,6 +16,17 @@ static gx_status time_step(gx_session *session, int64_t *ns, gx_error **error)
     return status;
 }
 
+/* A session that has not run yet holds the first batch, and so does any other until it is given the
+ * second, unless its steps change it. */
+static gx_status prepare_step(const gx_bench *bench, const gx_plan *plan, gx_session *session,
+                              uint32_t step, gx_error **error)
+{
+    if (plan->graph->ensemble) {
+        return gx_feed_step(&bench->feed, plan, session, step, error);
+    }
+    return step == 0 ? GX_OK : gx_feed_batch(&bench->feed, plan, session, step, 0, error);
+}
+
 static gx_status time_one_by_one(const gx_bench *bench, gx_session *session, gx_run *run,
                                  gx_error **error)
 {
@@ -23,15 +34,20 @@ static gx_status time_one_by_one(const gx_bench *bench, gx_session *session, gx_
     gx_timings *timings = &run->timings;
     for (unsigned i = 1; i < bench->options.warmup; i++) {
         gx_bench_report(bench, "warming up", i, bench->options.warmup);
+        GX_TRY(prepare_step(bench, plan, session, 0, error));
         GX_TRY(gx_session_run(session, 1, error));
     }
     uint32_t steps = timings->steps = bench->options.steps;
     gx_heap_entry *times;
     GX_ALLOC(run->arena, times, steps);
+    if (plan->graph->training) {
+        GX_ALLOC(run->arena, run->losses, steps);
+    }
     for (uint32_t i = 0; i < steps; i++) {
         gx_bench_report(bench, "timing steps", i, steps);
-        GX_TRY(i == 0 ? GX_OK : gx_feed_batch(&bench->feed, plan, session, i, 0, error));
+        GX_TRY(prepare_step(bench, plan, session, i, error));
         GX_TRY(time_step(session, &times[i].key, error));
+        GX_TRY(run->losses ? gx_read_loss(plan, session, &run->losses[i], error) : GX_OK);
     }
     gx_heap_sort(times, steps);
     timings->fastest_ns = times[0].key;
@@ -100,7 +116,8 @@ static gx_status time_overlapped(const gx_bench *bench, gx_session *session, gx_
 gx_status gx_time_steps(const gx_bench *bench, gx_session *session, gx_run *run, gx_error **error)
 {
     gx_bench_report(bench, "warming up", 0, bench->options.warmup);
+    gx_session_count_from(session, bench->feed.start.steps);
     GX_TRY(time_step(session, &run->timings.first_run_ns, error));
-    return run->schedule->for_throughput ? time_overlapped(bench, session, run, error)
-                                         : time_one_by_one(bench, session, run, error);
+    return gx_schedule_overlaps(run->schedule) ? time_overlapped(bench, session, run, error)
+                                               : time_one_by_one(bench, session, run, error);
 }

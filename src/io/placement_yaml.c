@@ -180,9 +180,46 @@ static gx_status read_order(const placement_reader *reader, const gx_yaml *order
     return GX_OK;
 }
 
+static gx_status read_count(const gx_yaml_file *file, const gx_yaml *node, const char *what,
+                            uint32_t *count)
+{
+    int64_t value = 0;
+    GX_TRY(node ? gx_yaml_integer(file, node, what, 1, UINT32_MAX, &value) : GX_OK);
+    *count = (uint32_t)value;
+    return GX_OK;
+}
+
+static gx_status read_formation(const placement_reader *reader, const gx_yaml *options)
+{
+    const gx_yaml_file *file = reader->file;
+    gx_placed_ensemble *placed = &reader->graph->placed_ensemble;
+    GX_TRY(read_count(file, gx_yaml_get(options, "replicas"), "'replicas'", &placed->replicas));
+    GX_TRY(read_count(file, gx_yaml_get(options, "micro_batches"), "'micro_batches'",
+                      &placed->micro_batches));
+    const gx_yaml *exchange = gx_yaml_get(options, "exchange");
+    const char *name = "auto";
+    GX_TRY(exchange ? gx_yaml_text(file, exchange, "'exchange'", &name) : GX_OK);
+    if (!gx_exchange_find(name, &placed->exchange)) {
+        return gx_yaml_fail(file, exchange,
+                            "'exchange' must be auto, ring, device or host, not '%s'", name);
+    }
+    gx_yaml devices = gx_yaml_as_list(gx_yaml_get(options, "devices"));
+    if (devices.count && (!placed->replicas || devices.count % placed->replicas)) {
+        return gx_yaml_fail(file, gx_yaml_get(options, "devices"),
+                            "'devices' must list as many for each of the 'replicas'");
+    }
+    for (uint32_t i = 0; i < devices.count; i++) {
+        gx_mention device;
+        GX_TRY(gx_keep_mention(file, &devices.items[i], "a device", reader->graph, &device));
+        GX_PUSH(reader->graph->arena, placed->devices, device);
+    }
+    return GX_OK;
+}
+
 static gx_status read_options(const placement_reader *reader, const gx_yaml *options)
 {
-    static const char *const keys[] = {"objective", "tf32", "in_flight", "fuse", NULL};
+    static const char *const keys[] = {"objective",     "tf32",     "in_flight", "fuse", "replicas",
+                                       "micro_batches", "exchange", "devices",   NULL};
     GX_TRY(gx_yaml_check_keys(reader->file, options, "'options'", keys));
     const gx_yaml *objective = gx_yaml_get(options, "objective");
     const char *text = "latency";
@@ -192,11 +229,9 @@ static gx_status read_options(const placement_reader *reader, const gx_yaml *opt
         return gx_yaml_fail(reader->file, objective,
                             "'objective' must be latency or throughput, not '%s'", text);
     }
-    const gx_yaml *in_flight = gx_yaml_get(options, "in_flight");
-    int64_t most = 0;
-    GX_TRY(in_flight ? gx_yaml_integer(reader->file, in_flight, "'in_flight'", 1, UINT32_MAX, &most)
-                     : GX_OK);
-    reader->graph->placed_most_in_flight = (uint32_t)most;
+    GX_TRY(read_count(reader->file, gx_yaml_get(options, "in_flight"), "'in_flight'",
+                      &reader->graph->placed_most_in_flight));
+    GX_TRY(read_formation(reader, options));
     const gx_yaml *fuse = gx_yaml_get(options, "fuse");
     bool fuses = true;
     GX_TRY(fuse ? gx_yaml_bool(reader->file, fuse, "'fuse'", &fuses) : GX_OK);

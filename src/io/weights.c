@@ -14,7 +14,7 @@ typedef struct {
     const gx_tensor_file *file;
     gx_strings *notes;
     gx_error **error;
-    bool *used; /* for each of the file's tensors */
+    bool *used; /* for each of the file's tensors; or NULL */
 } matcher;
 
 static bool loses_digits(gx_element element, gx_dtype dtype)
@@ -31,7 +31,9 @@ static gx_status take_tensor(matcher *state, uint32_t id, const gx_tensor_type *
 {
     const gx_file_tensor *tensor = &state->file->tensors.items[id];
     gx_location at = {state->file->path, 1, 1};
-    state->used[id] = true;
+    if (state->used) {
+        state->used[id] = true;
+    }
     if (tensor->unreadable) {
         return gx_fail_at(state->error, at, "'%s' %s", tensor->name, tensor->unreadable);
     }
@@ -79,8 +81,10 @@ static gx_status note_unused(const matcher *state)
     const char *first = NULL;
     uint32_t count = 0;
     for (uint32_t i = 0; i < state->file->tensors.count; i++) {
-        if (!state->used[i] && count++ == 0) {
-            first = state->file->tensors.items[i].name;
+        const char *name = state->file->tensors.items[i].name;
+        bool is_training_state = strncmp(name, GX_TRAINING_PREFIX, strlen(GX_TRAINING_PREFIX)) == 0;
+        if (!state->used[i] && !is_training_state && count++ == 0) {
+            first = name;
         }
     }
     return count == 0 ? GX_OK
@@ -162,6 +166,17 @@ gx_status gx_match_weights(gx_arena *arena, const gx_graph *graph, const gx_tens
     matcher state = {arena, file, notes, error};
     GX_ALLOC(arena, state.used, file->tensors.count);
     return match(&state, graph, found);
+}
+
+gx_status gx_find_tensor(gx_arena *arena, const gx_tensor_file *file, const char *name,
+                         const gx_tensor_type *type, gx_stored *found, gx_strings *notes,
+                         gx_error **error)
+{
+    uint32_t tensor = gx_names_get(&file->ids, name);
+    *found = (gx_stored){0};
+    return tensor == GX_NONE
+               ? GX_OK
+               : take_tensor(&(matcher){arena, file, notes, error}, tensor, type, found);
 }
 
 static bool is_constant_in_file(const gx_draft_node *node)

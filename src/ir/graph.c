@@ -3,9 +3,6 @@
 
 #include "base/nearest.h"
 
-const char *const gx_optimizer_names[] = {"sgd", "momentum", "adam", "adamw", NULL};
-const char *const gx_exchange_names[] = {"auto", "ring", "device", "host", NULL};
-
 gx_graph *gx_graph_new(void)
 {
     gx_arena *arena = gx_arena_new();

@@ -51,4 +51,7 @@ typedef enum {
 /* Likewise. */
 extern const char *const gx_exchange_names[];
 
+/* In any case of letters. False if there is none of that name. */
+bool gx_exchange_find(const char *name, gx_exchange *exchange);
+
 #endif

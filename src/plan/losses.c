@@ -14,8 +14,9 @@ typedef struct {
     gx_comparison *comparison;
     const gx_schedule *hand;
     const gx_schedule *best;
-    int64_t *op_ns;   /* under auto, for each node of its program */
-    int64_t *copy_ns; /* and the longest copy of each of the user's values */
+    int64_t *op_ns;      /* under auto, for each node of its program */
+    int64_t *copy_ns;    /* and the longest copy of each of the user's values */
+    gx_names best_nodes; /* only for an ensemble: the first of each name */
 } contrast;
 
 static const char *device_name(const contrast *state, uint32_t device)
@@ -29,9 +30,13 @@ static int64_t *best_copy_ns(const contrast *state, const gx_plan *plan, const g
                                           plan->buffers.items[step->first_write].value)];
 }
 
-/* The node of auto's program that does the work of one of the hand placement's steps. */
+/* The node of auto's program that does the work of one of the hand placement's steps. An ensemble
+ * may have none. */
 static uint32_t counterpart(const contrast *state, const gx_step *step)
 {
+    if (state->best->plan->graph->ensemble) {
+        return gx_names_get(&state->best_nodes, gx_step_name(state->hand->plan, step));
+    }
     return gx_program_node(
         state->best->plan->graph,
         gx_names_get(&state->comparison->graph->node_ids, gx_step_name(state->hand->plan, step)));
@@ -52,6 +57,10 @@ static gx_status time_best(gx_arena *scratch, contrast *state)
         int64_t *ns =
             step->kind == GX_STEP_OP ? &state->op_ns[step->node] : best_copy_ns(state, plan, step);
         *ns = gx_max(*ns, gx_schedule_length_ns(state->best, id));
+        if (plan->graph->ensemble && step->kind == GX_STEP_OP &&
+            gx_names_get(&state->best_nodes, gx_step_name(plan, step)) == GX_NONE) {
+            GX_TRY(gx_names_put(scratch, &state->best_nodes, gx_step_name(plan, step), step->node));
+        }
     }
     return GX_OK;
 }
@@ -64,6 +73,10 @@ static int64_t loss_ns(const contrast *state, gx_critical_step critical)
     int64_t own_ns = gx_schedule_length_ns(state->hand, critical.step);
     if (step->kind != GX_STEP_OP) {
         return critical.waiting_ns + own_ns - *best_copy_ns(state, plan, step);
+    }
+    if (counterpart(state, step) == GX_NONE ||
+        gx_schedule_micro_batches(state->hand) != gx_schedule_micro_batches(state->best)) {
+        return 0;
     }
     bool is_moved = state->hand->placement.devices[step->node] != best_device(state, step);
     return critical.waiting_ns + own_ns -

@@ -3,7 +3,7 @@
 
 #include "base/options.h"
 
-GX_ASSERT_ENDS_WITH(gx_step_info, end_ns);
+GX_ASSERT_ENDS_WITH(gx_step_info, micro_batch);
 
 int gx_schedule_is_optimal(const gx_schedule *schedule)
 {
@@ -22,6 +22,35 @@ size_t gx_schedule_device_index(const gx_schedule *schedule, size_t node)
                       ? gx_program_node(program, (uint32_t)node)
                       : GX_NONE;
     return id == GX_NONE ? GX_NO_INDEX : schedule->placement.devices[id];
+}
+
+size_t gx_schedule_replicas(const gx_schedule *schedule)
+{
+    const gx_formation *formation = gx_schedule_formation(schedule);
+    return formation ? formation->replicas : 1;
+}
+
+size_t gx_schedule_micro_batches(const gx_schedule *schedule)
+{
+    const gx_formation *formation = gx_schedule_formation(schedule);
+    return formation ? formation->micro_batches : 1;
+}
+
+int64_t gx_schedule_samples(const gx_schedule *schedule)
+{
+    return schedule->samples;
+}
+
+size_t gx_schedule_replica_device(const gx_schedule *schedule, size_t replica, size_t node)
+{
+    size_t first = replica < gx_schedule_replicas(schedule)
+                       ? gx_schedule_device_index(schedule, node)
+                       : GX_NO_INDEX;
+    if (replica == 0 || first == GX_NO_INDEX) {
+        return first;
+    }
+    return gx_schedule_formation(schedule)
+        ->devices[replica * schedule->plan->graph->source->nodes.count + node];
 }
 
 /* Appends the user's nodes that an op step runs, as far as there is room, and gives the new count.
@@ -66,6 +95,7 @@ static gx_step_info describe_step(const gx_schedule *schedule, size_t index)
     const gx_plan *plan = schedule->plan;
     const gx_graph *graph = gx_users_graph(plan->graph);
     const gx_step *step = &plan->steps.items[index];
+    const gx_seat *seat = gx_step_seat(plan, step);
     gx_step_info info = {
         .type = GX_STEP_TYPE_OP,
         .lag = step->lag,
@@ -82,8 +112,19 @@ static gx_step_info describe_step(const gx_schedule *schedule, size_t index)
         uint32_t value = gx_users_value(plan->graph, copy->value);
         info.node = graph->values.items[value].producer;
         info.output = value - graph->nodes.items[info.node].first_output;
+    } else if (seat) {
+        uint32_t origin = plan->graph->nodes.items[step->node].origin;
+        info.node = origin == GX_NONE ? GX_NO_INDEX : origin;
     } else {
         info.node = gx_names_get(&graph->node_ids, info.name);
+    }
+    if (step->kind == GX_STEP_COLLECTIVE) {
+        info.type = GX_STEP_TYPE_COLLECTIVE;
+        info.bytes = gx_step_wire_bytes(plan, step);
+    }
+    if (seat) {
+        info.replica = seat->replica;
+        info.micro_batch = seat->micro_batch == GX_NONE ? GX_NO_INDEX : seat->micro_batch;
     }
     return info;
 }

@@ -36,7 +36,11 @@ void gx_schedule_count_ops(const gx_schedule *schedule, uint32_t counts[GX_MAX_D
     memset(counts, 0, GX_MAX_DEVICES * sizeof *counts);
     for (uint32_t i = 0; i < program->compute_count; i++) {
         uint32_t id = schedule->placement.order[i];
-        counts[schedule->placement.devices[id]] += gx_member_count(program, id);
+        const gx_seat *seat = program->ensemble ? gx_seat_of(program, id) : NULL;
+        if (!seat || seat->micro_batch == 0) {
+            counts[schedule->placement.devices[id]] +=
+                gx_member_count(program, seat ? seat->twin : id);
+        }
     }
 }
 
@@ -44,6 +48,41 @@ const char *gx_part_name(gx_part part)
 {
     static const char *const names[GX_PART_COUNT] = {"compute", "copies", "launch", "waiting"};
     return names[part];
+}
+
+const char *gx_limit_key(gx_limit limit)
+{
+    static const char *const keys[GX_LIMIT_COUNT] = {
+        "compute", "memory_bandwidth", "launch", "link", "host", "collective", "input"};
+    return keys[limit];
+}
+
+const char *gx_limit_words(gx_limit limit)
+{
+    static const char *const words[GX_LIMIT_COUNT] = {"compute",
+                                                      "memory bandwidth",
+                                                      "launch costs",
+                                                      "copies",
+                                                      "the host's time to issue work",
+                                                      "gradient exchange",
+                                                      "the loader"};
+    return words[limit];
+}
+
+/* The loader works on the next batch during this one, so a step takes the longer of the two. */
+void gx_schedule_feed(gx_schedule *schedule, int64_t samples, double samples_per_s)
+{
+    int64_t loading_ns = samples_per_s > 0 ? gx_whole_ns(1e9 * (double)samples / samples_per_s) : 0;
+    schedule->samples = samples;
+    schedule->unfed_ns = schedule->step_ns;
+    schedule->lower_bound_ns = gx_max(schedule->lower_bound_ns, loading_ns);
+    if (loading_ns > schedule->step_ns) {
+        schedule->critical_ns[GX_LIMIT_INPUT] = loading_ns - schedule->step_ns;
+        schedule->parts_ns[GX_PART_WAITING] += loading_ns - schedule->step_ns;
+        schedule->step_ns = loading_ns;
+        schedule->limited_by = GX_LIMIT_INPUT;
+        schedule->fewer_devices = NULL;
+    }
 }
 
 const char *gx_schedule_verdict(const gx_schedule *schedule)
@@ -88,7 +127,7 @@ int64_t gx_comparison_time_ns(const gx_comparison_row *row)
 uint32_t gx_run_worst_output(const gx_run *run)
 {
     uint32_t worst = 0;
-    for (uint32_t i = 1; i < run->schedule->plan->graph->outputs.count; i++) {
+    for (uint32_t i = 1; i < gx_users_graph(run->schedule->plan->graph)->outputs.count; i++) {
         worst = run->outputs[i].relative_error > run->outputs[worst].relative_error ? i : worst;
     }
     return worst;

@@ -26,6 +26,8 @@ typedef enum {
     GX_LIMIT_LAUNCH,
     GX_LIMIT_LINK,
     GX_LIMIT_HOST,
+    GX_LIMIT_COLLECTIVE, /* summing gradients over replicas, by any means */
+    GX_LIMIT_INPUT,
     GX_LIMIT_COUNT
 } gx_limit;
 
@@ -72,6 +74,8 @@ struct gx_schedule {
 
     /* The objective: the trace's length, or for throughput the time between steps' ends. */
     int64_t step_ns;
+    int64_t samples;  /* in a step, over all replicas */
+    int64_t unfed_ns; /* what `step_ns` would be if the loader kept up */
     gx_trace predicted;
     int64_t lower_bound_ns;
     int64_t critical_ns[GX_LIMIT_COUNT]; /* the critical path, by what each part of it waits for */
@@ -120,6 +124,7 @@ typedef struct {
 } gx_venue;
 
 typedef struct {
+    gx_tensor_type type; /* with replicas' batches joined */
     const void *data;
     const char *file;      /* NULL until it is saved */
     double relative_error; /* against the reference, if the run was verified */
@@ -131,6 +136,7 @@ struct gx_run {
     gx_timings timings;
     gx_venue venue;
     gx_output_data *outputs; /* for each of the graph's */
+    double *losses;          /* for each timed step; NULL unless it trains */
     bool verified;
     double tolerance;
 };
@@ -161,6 +167,31 @@ static inline const char *gx_schedule_objective(const gx_schedule *schedule)
 {
     return schedule->for_throughput ? "throughput" : "latency";
 }
+
+/* NULL unless the plan is for an ensemble. */
+static inline const gx_formation *gx_schedule_formation(const gx_schedule *schedule)
+{
+    const gx_ensemble *ensemble = schedule->plan->graph->ensemble;
+    return ensemble ? &ensemble->formation : NULL;
+}
+
+/* Under throughput, an ensemble only fetches the next batch early. */
+static inline bool gx_schedule_overlaps(const gx_schedule *schedule)
+{
+    return schedule->for_throughput && !gx_schedule_formation(schedule);
+}
+
+static inline double gx_samples_per_s(int64_t samples, int64_t step_ns)
+{
+    return 1e9 * (double)samples / (double)(step_ns > 0 ? step_ns : 1);
+}
+
+/* A limit's name in JSON, and in a sentence. */
+const char *gx_limit_key(gx_limit limit);
+const char *gx_limit_words(gx_limit limit);
+
+/* Sets the samples, and slows a finished schedule to the pace of a loader, unless its rate is 0. */
+void gx_schedule_feed(gx_schedule *schedule, int64_t samples, double samples_per_s);
 
 /* A step's predicted time. */
 static inline int64_t gx_schedule_length_ns(const gx_schedule *schedule, uint32_t step)

@@ -66,6 +66,9 @@ static bool has_split(const gx_comparison *comparison)
 static const char *against_one_device(gx_comparison *comparison, const gx_comparison_row *best)
 {
     const gx_comparison_row *single = planned_row(comparison, "single");
+    if (!best->measured && best->schedule->limited_by == GX_LIMIT_INPUT) {
+        return "the loader sets the pace";
+    }
     if (gx_plan_count(best->schedule->plan).devices_computing <= 1) {
         return has_split(comparison) ? "no split that was tried is faster"
                                      : "no policy uses a second device";
@@ -110,7 +113,8 @@ static const char *add_findings(gx_comparison *comparison, const gx_comparison_r
     /* With `prefer_gpus` a hand placement may use devices that the search may not, and so beat its
      * bound. */
     bool is_optimal = best->schedule->step_ns == searched->lower_bound_ns;
-    if (gx_plan_count(best->schedule->plan).devices_computing <= 1) {
+    if (gx_plan_count(best->schedule->plan).devices_computing <= 1 &&
+        best->schedule->limited_by != GX_LIMIT_INPUT) {
         return is_optimal ? "no other placement is faster" : gain;
     }
     const char *fewer =
@@ -157,18 +161,17 @@ static bool has_hand_placed(const gx_schedule *schedule)
 
 static const char *describe_pace(const gx_schedule *schedule, const char *devices)
 {
-    static const char *const limits[GX_LIMIT_COUNT] = {
-        "compute", "memory bandwidth", "launch costs", "copies", "the host's time to issue work"};
+    const char *limit = gx_limit_words(schedule->limited_by);
     if (!schedule->bottleneck) {
-        return gx_arena_format(
-            schedule->arena, "A step is predicted to take %s on %s, limited by %s",
-            gx_show_ns(schedule->step_ns).text, devices, limits[schedule->limited_by]);
+        return gx_arena_format(schedule->arena,
+                               "A step is predicted to take %s on %s, limited by %s",
+                               gx_show_ns(schedule->step_ns).text, devices, limit);
     }
     return gx_arena_format(
         schedule->arena,
         "A step is predicted to end every %s on %s, with %u in flight, limited by %s (%s)",
         gx_show_ns(schedule->step_ns).text, devices, schedule->plan->in_flight,
-        schedule->bottleneck, limits[schedule->limited_by]);
+        schedule->bottleneck, limit);
 }
 
 static const char *describe_bound(const gx_schedule *schedule)
@@ -185,6 +188,25 @@ static const char *describe_bound(const gx_schedule *schedule)
                            gap < 0.1 ? "under " : "", gap < 0.1 ? 0.1 : gap);
 }
 
+static const char *judge_by_samples(const gx_schedule *schedule, const char *devices)
+{
+    const char *limit = gx_limit_words(schedule->limited_by);
+    if (schedule->limited_by == GX_LIMIT_INPUT) {
+        limit = gx_arena_format(
+            schedule->arena, "%s: the devices could take %s samples/s, and no placement helps",
+            limit, gx_show_rate(gx_samples_per_s(schedule->samples, schedule->unfed_ns)).text);
+    }
+    return !limit ? NULL
+                  : gx_arena_format(
+                        schedule->arena,
+                        "A %sstep is predicted to take %s on %s, which is %s samples/s, limited by "
+                        "%s.",
+                        schedule->plan->graph->training ? "training " : "",
+                        gx_show_ns(schedule->step_ns).text, devices,
+                        gx_show_rate(gx_samples_per_s(schedule->samples, schedule->step_ns)).text,
+                        limit);
+}
+
 gx_status gx_schedule_judge(gx_schedule *schedule)
 {
     const char *devices;
@@ -192,6 +214,10 @@ gx_status gx_schedule_judge(gx_schedule *schedule)
     const char *bound;
     const char *fewer;
     GX_KEEP(devices, gx_plan_device_names(schedule->arena, schedule->plan));
+    if (gx_schedule_formation(schedule) || schedule->limited_by == GX_LIMIT_INPUT) {
+        GX_KEEP(schedule->verdict, judge_by_samples(schedule, devices));
+        return GX_OK;
+    }
     GX_KEEP(pace, describe_pace(schedule, devices));
     GX_KEEP(bound, describe_bound(schedule));
     GX_KEEP(fewer, describe_fewer(schedule->arena, schedule));

@@ -13,6 +13,7 @@ enum {
 typedef struct {
     double flops;
     int64_t weight_bytes;
+    int64_t trained_bytes;
     int64_t input_bytes;
     int64_t output_bytes;
 } graph_totals;
@@ -33,8 +34,10 @@ static graph_totals add_up(const gx_graph *graph)
         const gx_node *node = &graph->nodes.items[id];
         int64_t bytes = output_bytes_of(graph, node);
         totals.flops += node->work.flops;
-        totals.weight_bytes = gx_sum(totals.weight_bytes,
-                                     node->role == GX_ROLE_WEIGHT ? bytes : node->work.held_bytes);
+        int64_t weight_bytes = node->role == GX_ROLE_WEIGHT ? bytes : node->work.held_bytes;
+        totals.weight_bytes = gx_sum(totals.weight_bytes, weight_bytes);
+        totals.trained_bytes =
+            gx_sum(totals.trained_bytes, node->learning == GX_TRAINED ? weight_bytes : 0);
         totals.input_bytes = gx_sum(totals.input_bytes, node->role == GX_ROLE_INPUT ? bytes : 0);
     }
     for (uint32_t id = 0; id < graph->values.count; id++) {
@@ -95,6 +98,14 @@ static gx_status write_text(const gx_graph *graph, gx_arena *scratch, FILE *stre
     gx_print_line(stream, "Weights take %s; each step takes in %s and gives out %s.",
                   gx_show_bytes(totals.weight_bytes).text, gx_show_bytes(totals.input_bytes).text,
                   gx_show_bytes(totals.output_bytes).text);
+    if (graph->training) {
+        gx_print_line(
+            stream,
+            "That is the forward pass. A step also trains %s of the weights by %s, to lower '%s'.",
+            gx_show_bytes(totals.trained_bytes).text,
+            gx_optimizer_names[graph->training->optimizer],
+            graph->values.items[graph->training->loss].name);
+    }
     fputc('\n', stream);
     GX_TRY(write_table(graph, stream));
     gx_print_sentences(stream, "Assumptions", &graph->assumptions);
@@ -134,6 +145,10 @@ static gx_status write_json(const gx_graph *graph, FILE *stream)
     gx_json_member(&writer, "params", params);
     gx_json_member(&writer, "flops", json_real(totals.flops));
     gx_json_member(&writer, "weight_bytes", json_integer(totals.weight_bytes));
+    gx_json_member(&writer, "trained_bytes", json_integer(totals.trained_bytes));
+    gx_json_member(
+        &writer, "loss",
+        gx_json_text(graph->training ? graph->values.items[graph->training->loss].name : NULL));
     gx_json_member(&writer, "input_bytes", json_integer(totals.input_bytes));
     gx_json_member(&writer, "output_bytes", json_integer(totals.output_bytes));
     gx_json_member(&writer, "outputs", outputs);

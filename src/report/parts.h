@@ -27,8 +27,18 @@ void gx_report_venue(const gx_machine *machine, const gx_venue *venue, FILE *str
 void gx_json_schedule(gx_json_writer *writer, const gx_schedule *schedule);
 json_t *gx_json_members_of(const gx_plan *plan, const gx_step *step);
 json_t *gx_json_step(const gx_schedule *schedule, uint32_t id);
+json_t *gx_json_placement(const gx_schedule *schedule, uint32_t replica);
 gx_status gx_report_schedule_heading(const gx_schedule *schedule, FILE *stream);
 gx_status gx_report_devices(const gx_schedule *schedule, FILE *stream);
+
+/* From formation.c: what a plan that is no ensemble's does not have. They add nothing for such a
+ * one. */
+void gx_report_formation(const gx_schedule *schedule, FILE *stream);
+void gx_json_formation(gx_json_writer *writer, const gx_schedule *schedule);
+json_t *gx_json_add_seat(json_t *object, const gx_plan *plan, const gx_step *step);
+
+/* The devices of the collective that the step is a rank of. */
+json_t *gx_json_ranks(const gx_plan *plan, uint32_t step);
 
 /* From reasons.c. The first gives each device's time in ops, as a share of a step's. */
 void gx_find_utilisation(const gx_schedule *schedule, double shares[GX_MAX_DEVICES]);

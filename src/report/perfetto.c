@@ -44,11 +44,15 @@ static void write_slice(trace_writer *writer, const gx_plan *plan, const gx_step
                                      gx_json_members_of(plan, step), "flops", node->work.flops)
                          : json_pack("{ss sI}", "time", basis, "bytes",
                                      (json_int_t)plan->buffers.items[step->first_write].bytes);
-    gx_json_item(&writer->json,
-                 json_pack("{ss ss ss si sI sf sf so}", "ph", "X", "name", gx_step_name(plan, step),
-                           "cat", node ? "op" : "transfer", "pid", writer->process, "tid",
-                           track_of(step), "ts", microseconds(span.start_ns), "dur",
-                           microseconds(span.end_ns - span.start_ns), "args", facts));
+    gx_json_item(&writer->json, json_pack("{ss ss ss si sI sf sf so}", "ph", "X", "name",
+                                          gx_step_name(plan, step), "cat",
+                                          node                             ? "op"
+                                          : step->kind == GX_STEP_TRANSFER ? "transfer"
+                                                                           : "collective",
+                                          "pid", writer->process, "tid", track_of(step), "ts",
+                                          microseconds(span.start_ns), "dur",
+                                          microseconds(span.end_ns - span.start_ns), "args",
+                                          gx_json_add_seat(facts, plan, step)));
 }
 
 /* An arrow's end is tied to whichever slice holds its time, so it is put in the middle of one. */

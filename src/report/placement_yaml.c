@@ -49,6 +49,18 @@ static void write_order(const gx_schedule *schedule, uint32_t device, FILE *stre
     fputc('\n', stream);
 }
 
+static void write_formation(const gx_formation *formation, const gx_machine *machine, FILE *stream)
+{
+    fprintf(stream, ", replicas: %u, micro_batches: %u, exchange: %s", formation->replicas,
+            formation->micro_batches, gx_exchange_names[formation->exchange]);
+    for (uint32_t seat = 0; seat < formation->replicas * formation->width; seat++) {
+        fputs(seat ? ", " : ", devices: [", stream);
+        gx_yaml_write_text(stream, machine->devices.items[formation->team[seat]].name);
+    }
+    fputs(formation->width ? "]" : "", stream);
+}
+
+/* An ensemble's order follows from the rest, and is mostly of nodes that no file names. */
 void gx_report_placement(const gx_schedule *schedule, FILE *stream)
 {
     const gx_plan *plan = schedule->plan;
@@ -61,6 +73,9 @@ void gx_report_placement(const gx_schedule *schedule, FILE *stream)
     if (schedule->for_throughput && schedule->most_in_flight) {
         fprintf(stream, ", in_flight: %u", schedule->most_in_flight);
     }
+    if (plan->graph->ensemble) {
+        write_formation(gx_schedule_formation(schedule), plan->machine, stream);
+    }
     fprintf(stream, "%s}\nplacement:%s\n", schedule->unfused ? ", fuse: false" : "", if_empty);
     const gx_graph *graph = gx_users_graph(plan->graph);
     for (uint32_t id = 0; id < graph->nodes.count; id++) {
@@ -70,6 +85,9 @@ void gx_report_placement(const gx_schedule *schedule, FILE *stream)
             gx_yaml_write_text(stream, gx_schedule_device(schedule, id));
             fputc('\n', stream);
         }
+    }
+    if (plan->graph->ensemble) {
+        return;
     }
     fprintf(stream, "order:%s\n", if_empty);
     gx_plan_totals totals = gx_plan_count(plan);

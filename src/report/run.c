@@ -16,15 +16,12 @@ static double steps_per_s(int64_t step_ns)
     return 1e9 / (double)gx_max(step_ns, 1);
 }
 
-/* To three figures, or whole if that is more. */
-static void add_rate(gx_table *table, int64_t step_ns)
+static void add_rate_row(gx_table *table, const gx_run *run, const char *label, int64_t per_step)
 {
-    double rate = steps_per_s(step_ns);
-    if (rate < 100) {
-        gx_table_cell(table, "%.3g", rate);
-    } else {
-        gx_table_cell(table, "%.0f", rate);
-    }
+    gx_table_row(table,
+                 (const char *[]){
+                     label, gx_show_rate(gx_samples_per_s(per_step, run->timings.step_ns)).text,
+                     gx_show_rate(gx_samples_per_s(per_step, run->schedule->step_ns)).text, ""});
 }
 
 static void add_step_row(gx_table *table, const gx_run *run, const char *label,
@@ -43,11 +40,7 @@ static void add_throughput_rows(gx_table *table, const gx_run *run)
     const gx_schedule *schedule = run->schedule;
     add_step_row(table, run, "Time per step", "mean");
 
-    gx_table_cell(table, "Steps per second");
-    add_rate(table, run->timings.step_ns);
-    add_rate(table, schedule->step_ns);
-    gx_table_cell(table, "%s", "");
-
+    add_rate_row(table, run, "Steps per second", 1);
     gx_table_cell(table, "Latency");
     gx_table_cell(table, "%s", gx_show_ns(run->timings.latency_ns).text);
     gx_table_cell(table, "%s", gx_show_ns(schedule->predicted.total_ns).text);
@@ -62,12 +55,16 @@ static gx_status write_times(const gx_run *run, FILE *stream)
     gx_table_row(&table, (const char *[]){"", "Measured", "Predicted", ""});
     gx_table_row(&table, (const char *[]){"Set-up", gx_show_ns(timings->setup_ns).text, "",
                                           "devices, kernels and weights"});
-    gx_table_row(&table, (const char *[]){"First run", gx_show_ns(timings->first_run_ns).text, "",
-                                          run->schedule->for_throughput ? "one step alone" : ""});
-    if (run->schedule->for_throughput) {
+    gx_table_row(&table,
+                 (const char *[]){"First run", gx_show_ns(timings->first_run_ns).text, "",
+                                  gx_schedule_overlaps(run->schedule) ? "one step alone" : ""});
+    if (gx_schedule_overlaps(run->schedule)) {
         add_throughput_rows(&table, run);
     } else {
         add_step_row(&table, run, "Steady step", "median");
+    }
+    if (gx_schedule_formation(run->schedule)) {
+        add_rate_row(&table, run, "Samples per second", run->schedule->samples);
     }
     fputc('\n', stream);
     return gx_table_finish(&table, stream);
@@ -87,11 +84,11 @@ static void add_first_numbers(gx_table *table, const gx_tensor_type *type, const
 
 static gx_status write_outputs(const gx_run *run, FILE *stream)
 {
-    const gx_graph *graph = run->schedule->plan->graph;
+    const gx_graph *graph = gx_users_graph(run->schedule->plan->graph);
     gx_table table = gx_table_begin("lllll");
     gx_table_row(&table, (const char *[]){"Output", "Type", "Shape", "Values", "File"});
     for (uint32_t i = 0; i < graph->outputs.count && i < MOST_OUTPUT_ROWS; i++) {
-        const gx_tensor_type *type = gx_output_type(graph, i);
+        const gx_tensor_type *type = &run->outputs[i].type;
         gx_table_cell(&table, "%s", graph->outputs.items[i].name);
         gx_table_cell(&table, "%s", gx_dtype_name(type->dtype));
         gx_table_cell(&table, "%s", gx_show_shape(type).text);
@@ -103,6 +100,10 @@ static gx_status write_outputs(const gx_run *run, FILE *stream)
     if (graph->outputs.count > MOST_OUTPUT_ROWS) {
         gx_print_line(stream, "... and %u more, which --json lists.",
                       graph->outputs.count - MOST_OUTPUT_ROWS);
+    }
+    if (run->losses && run->timings.steps > 1) {
+        gx_print_line(stream, "The loss went from %.5g to %.5g in %u steps.", run->losses[0],
+                      run->losses[run->timings.steps - 1], run->timings.steps);
     }
     if (run->verified) {
         double worst = run->outputs[gx_run_worst_output(run)].relative_error;
@@ -134,8 +135,8 @@ static gx_status write_text(const gx_run *run, FILE *stream)
 
 static json_t *output_json(const gx_run *run, uint32_t index)
 {
-    const gx_graph *graph = run->schedule->plan->graph;
-    const gx_tensor_type *type = gx_output_type(graph, index);
+    const gx_graph *graph = gx_users_graph(run->schedule->plan->graph);
+    const gx_tensor_type *type = &run->outputs[index].type;
     const gx_output_data *output = &run->outputs[index];
     json_t *object = json_pack("{ss so ss so}", "name", graph->outputs.items[index].name, "shape",
                                gx_json_shape(type), "dtype", gx_dtype_name(type->dtype), "file",
@@ -155,13 +156,25 @@ static gx_status write_json(const gx_run *run, FILE *stream)
     gx_json_member(&writer, "measured_ns", json_integer(run->timings.step_ns));
     gx_json_member(&writer, "measured_latency_ns", json_integer(run->timings.latency_ns));
     gx_json_member(&writer, "measured_steps_per_s", json_real(steps_per_s(run->timings.step_ns)));
+    if (gx_schedule_formation(run->schedule)) {
+        gx_json_member(&writer, "measured_samples_per_s",
+                       json_real(gx_samples_per_s(run->schedule->samples, run->timings.step_ns)));
+    }
+    if (run->losses) {
+        gx_json_begin_list(&writer, "losses");
+        for (uint32_t i = 0; i < run->timings.steps; i++) {
+            gx_json_item(&writer,
+                         isfinite(run->losses[i]) ? json_real(run->losses[i]) : json_null());
+        }
+        gx_json_end_list(&writer);
+    }
     gx_json_member(&writer, "first_run_ns", json_integer(run->timings.first_run_ns));
     gx_json_member(&writer, "setup_ns", json_integer(run->timings.setup_ns));
     gx_json_venue(&writer, run->schedule->plan->machine, &run->venue);
     gx_json_member(&writer, "verified",
                    run->verified ? json_boolean(gx_run_matches(run)) : json_null());
     gx_json_begin_list(&writer, "outputs");
-    for (uint32_t i = 0; i < run->schedule->plan->graph->outputs.count; i++) {
+    for (uint32_t i = 0; i < gx_users_graph(run->schedule->plan->graph)->outputs.count; i++) {
         gx_json_item(&writer, output_json(run, i));
     }
     gx_json_end_list(&writer);

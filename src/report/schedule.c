@@ -11,9 +11,6 @@ enum {
     MOST_STEP_ROWS = 40
 };
 
-static const char *const limit_keys[GX_LIMIT_COUNT] = {"compute", "memory_bandwidth", "launch",
-                                                       "link", "host"};
-
 static const char *device_name(const gx_plan *plan, uint32_t device)
 {
     return plan->machine->devices.items[device].name;
@@ -33,16 +30,14 @@ static json_t *route_json(const gx_machine *machine, gx_queue ends)
 
 json_t *gx_json_members_of(const gx_plan *plan, const gx_step *step)
 {
-    const gx_graph *graph = gx_users_graph(plan->graph);
     json_t *names = json_array();
-    for (uint32_t i = 0; i < gx_member_count(plan->graph, step->node); i++) {
-        names = gx_json_append(
-            names, gx_json_text(graph->nodes.items[gx_member(plan->graph, step->node, i)].name));
+    for (uint32_t i = 0; gx_step_title(plan->graph, step->node, i); i++) {
+        names = gx_json_append(names, gx_json_text(gx_step_title(plan->graph, step->node, i)));
     }
     return names;
 }
 
-json_t *gx_json_step(const gx_schedule *schedule, uint32_t id)
+static json_t *plain_step_json(const gx_schedule *schedule, uint32_t id)
 {
     const gx_plan *plan = schedule->plan;
     const gx_step *step = &plan->steps.items[id];
@@ -54,6 +49,12 @@ json_t *gx_json_step(const gx_schedule *schedule, uint32_t id)
                          "device", device_name(plan, ends.from), "start_ns", start_ns, "end_ns",
                          end_ns);
     }
+    if (step->kind == GX_STEP_COLLECTIVE) {
+        return json_pack("{ss ss so sI sI sI}", "kind", "collective", "value",
+                         gx_step_name(plan, step), "devices", gx_json_ranks(plan, id), "bytes",
+                         (json_int_t)plan->buffers.items[step->first_write].bytes, "start_ns",
+                         start_ns, "end_ns", end_ns);
+    }
     return json_pack("{ss ss ss ss so sI sI sI}", "kind", "transfer", "value",
                      gx_step_name(plan, step), "from", device_name(plan, ends.from), "to",
                      device_name(plan, ends.to), "route", route_json(plan->machine, ends), "bytes",
@@ -61,30 +62,52 @@ json_t *gx_json_step(const gx_schedule *schedule, uint32_t id)
                      "end_ns", end_ns);
 }
 
+json_t *gx_json_step(const gx_schedule *schedule, uint32_t id)
+{
+    return gx_json_add_seat(plain_step_json(schedule, id), schedule->plan,
+                            &schedule->plan->steps.items[id]);
+}
+
+json_t *gx_json_placement(const gx_schedule *schedule, uint32_t replica)
+{
+    const gx_graph *graph = gx_users_graph(schedule->plan->graph);
+    json_t *placement = json_object();
+    for (uint32_t id = 0; id < graph->nodes.count; id++) {
+        size_t device = gx_schedule_replica_device(schedule, replica, id);
+        if (device != GX_NO_INDEX) {
+            placement = gx_json_set(placement, graph->nodes.items[id].name,
+                                    gx_json_text(device_name(schedule->plan, (uint32_t)device)));
+        }
+    }
+    return placement;
+}
+
+/* A collective is listed once, as its first rank. */
+static bool is_listed(const gx_plan *plan, uint32_t id)
+{
+    const gx_step *step = &plan->steps.items[id];
+    return step->kind != GX_STEP_COLLECTIVE || gx_step_seat(plan, step)->rank == 0;
+}
+
 void gx_json_schedule(gx_json_writer *writer, const gx_schedule *schedule)
 {
     const gx_plan *plan = schedule->plan;
-    const gx_graph *graph = gx_users_graph(plan->graph);
-    json_t *placement = json_object();
-    for (uint32_t id = 0; id < graph->nodes.count; id++) {
-        const char *device = gx_schedule_device(schedule, id);
-        if (device) {
-            placement = gx_json_set(placement, graph->nodes.items[id].name, gx_json_text(device));
-        }
-    }
     gx_json_member(writer, "version", json_integer(1));
     gx_json_member(writer, "policy", json_string(schedule->policy));
     gx_json_member(writer, "objective", json_string(gx_schedule_objective(schedule)));
     gx_json_member(writer, "verdict", gx_json_text(schedule->verdict));
     gx_json_member(writer, "predicted_ns", json_integer(schedule->step_ns));
     gx_json_members(writer, gx_json_reasons(schedule));
-    gx_json_member(writer, "limited_by", json_string(limit_keys[schedule->limited_by]));
-    gx_json_member(writer, "placement", placement);
+    gx_json_member(writer, "limited_by", json_string(gx_limit_key(schedule->limited_by)));
+    gx_json_member(writer, "placement", gx_json_placement(schedule, 0));
+    gx_json_formation(writer, schedule);
     gx_json_member(writer, "explanations", gx_json_explanations(schedule));
     gx_json_member(writer, "assumptions", gx_json_texts(&schedule->assumptions));
     gx_json_begin_list(writer, "steps");
     for (uint32_t id = 0; id < plan->steps.count; id++) {
-        gx_json_item(writer, gx_json_step(schedule, id));
+        if (is_listed(plan, id)) {
+            gx_json_item(writer, gx_json_step(schedule, id));
+        }
     }
     gx_json_end_list(writer);
 }
@@ -117,7 +140,9 @@ gx_status gx_report_schedule_heading(const gx_schedule *schedule, FILE *stream)
                  gx_plural(by_hand), all - by_hand,
                  strcmp(schedule->policy, "manual") == 0 ? "first" : schedule->policy);
     }
-    return gx_report_heading(graph, schedule->plan->machine, detail, stream);
+    GX_TRY(gx_report_heading(graph, schedule->plan->machine, detail, stream));
+    gx_report_formation(schedule, stream);
+    return GX_OK;
 }
 
 gx_status gx_report_devices(const gx_schedule *schedule, FILE *stream)
@@ -179,13 +204,17 @@ static void add_step_row(gx_table *table, const gx_schedule *schedule, uint32_t 
     gx_table_cell(table, "%s", gx_show_ns(span.end_ns - span.start_ns).text);
     if (step->kind == GX_STEP_OP) {
         gx_table_cell(table, "%s", device_name(plan, ends.from));
-        uint32_t others = gx_member_count(plan->graph, step->node) - 1;
+        uint32_t others = 0;
+        while (gx_step_title(plan->graph, step->node, others + 1)) {
+            others++;
+        }
         gx_table_cell(table, others ? "%s and %u more" : "%s", gx_step_name(plan, step), others);
         gx_table_cell(table, "%s", reasons[schedule->placement.reasons[step->node]]);
         return;
     }
     gx_table_cell(table, "%s > %s", device_name(plan, ends.from), device_name(plan, ends.to));
-    gx_table_cell(table, "copy of %s", gx_step_name(plan, step));
+    gx_table_cell(table, step->kind == GX_STEP_TRANSFER ? "copy of %s" : "%s",
+                  gx_step_name(plan, step));
     gx_table_cell(table, "%s, %s", gx_show_bytes(plan->buffers.items[step->first_write].bytes).text,
                   gx_path_kind_name(gx_machine_route(plan->machine, ends.from, ends.to)->kind));
 }

@@ -2,11 +2,8 @@
 #include "passes/ensemble/assembler.h"
 
 #include "base/numbers.h"
-#include "base/random.h"
 #include "passes/optimize/optimize.h"
 #include "passes/training/derive.h"
-
-#include <inttypes.h>
 
 typedef struct {
     gx_assembler assembler;
@@ -309,20 +306,18 @@ static gx_status settle_fates(const copier *state)
     return GX_OK;
 }
 
-/* Nodes get the same name if they share a device in every replica. */
+/* A node may have to stay on one device, while those beside it move with their replica. */
 static gx_status name_places(const gx_assembler *state, const char *const **places)
 {
     const gx_graph *graph = state->graph->source;
     const char **names;
     GX_ALLOC(state->scratch, names, graph->nodes.count);
     for (uint32_t id = 0; id < graph->nodes.count; id++) {
-        uint64_t hash = 0;
-        for (uint32_t replica = 0; replica < state->formation->replicas; replica++) {
-            hash = gx_mix(hash +
-                          state->formation->devices[(size_t)replica * graph->nodes.count + id] + 1);
-        }
+        const uint32_t *devices = &state->formation->devices[id];
+        bool stays = state->formation->replicas > 1 && devices[graph->nodes.count] == *devices;
         if (graph->nodes.items[id].role == GX_ROLE_COMPUTE) {
-            GX_KEEP(names[id], gx_arena_format(state->graph->arena, "%" PRIx64, hash));
+            GX_KEEP(names[id], gx_arena_format(state->graph->arena, "%s %u",
+                                               stays ? "always" : "first", *devices));
         }
     }
     *places = names;

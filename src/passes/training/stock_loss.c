@@ -44,11 +44,7 @@ static gx_status append(const loss_maker *state, gx_node node, gx_tensor_type ty
     node.output_count = 1;
     node.group = node.follows = GX_NONE;
     node.is_stock = true;
-    if (node.role == GX_ROLE_COMPUTE) {
-        node.constraints.device =
-            graph->nodes.items[graph->values.items[state->scores].producer].constraints.device;
-        graph->compute_count++;
-    }
+    graph->compute_count += node.role == GX_ROLE_COMPUTE;
     GX_TRY(gx_names_put(graph->arena, &graph->node_ids, node.name, made.producer));
     GX_PUSH(graph->arena, graph->values, made);
     GX_PUSH(graph->arena, graph->nodes, node);

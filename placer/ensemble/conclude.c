@@ -1,0 +1,186 @@
+/* From the best attempt to a result: its bound, its explanations, and what it rests on. */
+#include "placer/ensemble/planner.h"
+
+#include "base/numbers.h"
+#include "ops/opaque.h"
+#include "placer/assumptions.h"
+#include "placer/reasons.h"
+
+/* The passes' work, each node at its least time, shared perfectly among the devices that can take
+ * any. */
+static int64_t bound_ns(const gx_planner *planner)
+{
+    gx_device_set usable = {0};
+    double work_ns = 0;
+    for (uint32_t id = 0; id < planner->graph->nodes.count; id++) {
+        int64_t least_ns = INT64_MAX;
+        for (uint32_t device = 0; device < planner->machine->devices.count; device++) {
+            int64_t ns = gx_surveyed_ns(planner, id, device);
+            least_ns = ns == GX_CANNOT ? least_ns : gx_min(least_ns, ns);
+            if (ns > 0) {
+                gx_device_set_add(&usable, device);
+            }
+        }
+        work_ns += least_ns == INT64_MAX ? 0 : (double)least_ns;
+    }
+    return usable.count ? (int64_t)(work_ns * planner->request.replicas / usable.count) : 0;
+}
+
+static int64_t group_ns(const gx_planner *planner, uint32_t node, uint32_t device)
+{
+    int64_t ns = 0;
+    for (uint32_t id = 0; id < planner->graph->nodes.count; id++) {
+        ns += planner->survey.groups[id] == planner->survey.groups[node]
+                  ? gx_surveyed_ns(planner, id, device)
+                  : 0;
+    }
+    return gx_max(ns, GX_CANNOT);
+}
+
+static gx_status try_move(const gx_planner *planner, const gx_attempt *best, uint32_t node,
+                          gx_alternative *alternative)
+{
+    const gx_formation *formation = gx_schedule_formation(best->schedule);
+    const uint32_t *groups = planner->survey.groups;
+    gx_attempt moved = {.arrangement = best->arrangement, .depth = best->depth};
+    alternative->op_ns = group_ns(planner, node, alternative->device);
+    if (alternative->op_ns == GX_CANNOT) {
+        alternative->problem = "it cannot run there, or is not allowed to";
+        return GX_OK;
+    }
+    GX_ALLOC(planner->arena, moved.arrangement.devices, planner->graph->nodes.count);
+    for (uint32_t id = 0; id < planner->graph->nodes.count; id++) {
+        moved.arrangement.devices[id] =
+            groups[id] == groups[node] ? alternative->device : best->arrangement.devices[id];
+    }
+    gx_status status =
+        gx_attempt_plan(planner, formation->micro_batches, formation->exchange, &moved, NULL);
+    if (status == GX_OK && moved.fits) {
+        alternative->step_ns = moved.schedule->step_ns;
+    } else if (status != GX_NO_MEMORY) {
+        status = gx_describe_failed_move(best->schedule, moved.schedule, alternative);
+    }
+    gx_schedule_free(moved.schedule);
+    return status;
+}
+
+static gx_status explain(const gx_planner *planner, const gx_attempt *best, const char *name)
+{
+    gx_schedule *schedule = best->schedule;
+    gx_explanation explanation = {gx_names_get(&planner->graph->node_ids, name)};
+    uint32_t step = gx_program_node(schedule->plan->graph, explanation.node);
+    if (step == GX_NONE) {
+        return gx_fail(planner->error, GX_INVALID, "--explain: '%s' does not run in a step", name);
+    }
+    uint32_t own = schedule->placement.devices[step];
+    for (uint32_t device = 0; device < planner->machine->devices.count; device++) {
+        gx_alternative alternative = {device, GX_CANNOT, GX_CANNOT};
+        if (device != own) {
+            GX_TRY(try_move(planner, best, explanation.node, &alternative));
+            GX_PUSH(schedule->arena, explanation.alternatives, alternative);
+        }
+    }
+    return gx_add_explanation(planner->arena, schedule, explanation,
+                              group_ns(planner, explanation.node, own));
+}
+
+static gx_status note_opaque_ops(const gx_planner *planner, gx_schedule *schedule)
+{
+    const gx_graph *graph = planner->graph;
+    bool is_recut = planner->request.samples / (int64_t)gx_schedule_micro_batches(schedule) !=
+                    gx_graph_samples(graph);
+    for (const gx_node *node = graph->nodes.items; node < graph->nodes.items + graph->nodes.count;
+         node++) {
+        const char *const sentences[] = {
+            graph->training && !node->params
+                ? "An opaque op that states no backward cost takes twice its forward one."
+                : NULL,
+            node->learning
+                ? "An opaque op's weights are f32, and its backward cost includes their update."
+                : NULL,
+            is_recut ? "An opaque op's cost and results are in proportion to the batch." : NULL,
+        };
+        for (size_t i = 0; node->op == &gx_op_opaque && i < GX_COUNT_OF(sentences); i++) {
+            GX_TRY(sentences[i]
+                       ? gx_strings_add(schedule->arena, &schedule->assumptions, "%s", sentences[i])
+                       : GX_OK);
+        }
+    }
+    return GX_OK;
+}
+
+static gx_status note_mixing(const gx_planner *planner, gx_schedule *schedule)
+{
+    if (planner->batches.mixer == GX_NONE) {
+        return GX_OK;
+    }
+    const gx_node *mixer = &planner->graph->nodes.items[planner->batches.mixer];
+    if (gx_schedule_micro_batches(schedule) > 1 && mixer->op != &gx_op_opaque) {
+        return gx_strings_add(schedule->arena, &schedule->assumptions,
+                              "'%s' mixes the samples of a batch, so with micro-batches the "
+                              "results differ from the whole batch's.",
+                              mixer->name);
+    }
+    bool might_gain = !planner->request.micro_batches &&
+                      gx_plan_count(schedule->plan).devices_computing > planner->request.replicas;
+    return might_gain
+               ? gx_strings_add(
+                     schedule->arena, &schedule->assumptions,
+                     "'%s' may mix the samples of a batch, so that is cut only by --micro-batches.",
+                     mixer->name)
+               : GX_OK;
+}
+
+static gx_status note_model(const gx_planner *planner, gx_schedule *schedule)
+{
+    const gx_formation *formation = gx_schedule_formation(schedule);
+    bool has_collective = false;
+    for (uint32_t id = 0; id < schedule->plan->steps.count; id++) {
+        has_collective |= schedule->plan->steps.items[id].kind == GX_STEP_COLLECTIVE;
+    }
+    const char *const sentences[] = {
+        planner->request.loader_samples_per_s > 0
+            ? NULL
+            : "No loader's rate is stated, so data is taken to come as fast as it is used; an "
+              "input's 'rate', or --rate, gives one.",
+        has_collective ? "NCCL's all-reduce is costed as a ring on the machine's routes, which "
+                         "slows no op that runs beside it."
+                       : NULL,
+        planner->graph->training && schedule->plan->graph->ensemble->program->source
+            ? "A gradient's kernel is costed like the forward op with the same arithmetic."
+            : NULL,
+        formation->replicas > 1 && planner->graph->training && !planner->request.host_ns
+            ? "Each replica has a host thread of its own; 'host_time' gives what one thread would "
+              "spend on each."
+            : NULL,
+    };
+    for (size_t i = 0; i < GX_COUNT_OF(sentences); i++) {
+        GX_TRY(sentences[i]
+                   ? gx_strings_add(schedule->arena, &schedule->assumptions, "%s", sentences[i])
+                   : GX_OK);
+    }
+    GX_TRY(note_opaque_ops(planner, schedule));
+    return note_mixing(planner, schedule);
+}
+
+gx_status gx_conclude_ensemble(const gx_planner *planner, const gx_policy *policy,
+                               const gx_attempt *best)
+{
+    gx_schedule *schedule = best->schedule;
+    if (schedule->step_ns >= GX_SATURATED) {
+        return gx_fail(planner->error, GX_INVALID,
+                       "a step would take over 70 years, which is more than can be counted");
+    }
+    schedule->policy = policy->name;
+    schedule->lower_bound_ns = gx_min(bound_ns(planner), schedule->step_ns);
+    gx_sum_up_ensemble(schedule);
+    for (size_t i = 0; i < planner->options->explain_count; i++) {
+        GX_TRY(explain(planner, best, planner->options->explain[i]));
+    }
+    gx_schedule_feed(schedule, planner->request.samples * planner->request.replicas,
+                     planner->request.loader_samples_per_s);
+    GX_TRY(gx_schedule_judge(schedule));
+    GX_TRY(gx_list_assumptions(&best->problem, schedule));
+    GX_TRY(note_model(planner, schedule));
+    return gx_verify_schedule(schedule, planner->error);
+}

@@ -1,0 +1,100 @@
+/* What the parts of gx_place_ensemble share. */
+#ifndef GX_PLACER_ENSEMBLE_PLANNER_H
+#define GX_PLACER_ENSEMBLE_PLANNER_H
+
+#include "passes/training/batches.h"
+#include "placer/ensemble/ensemble.h"
+
+/* What each of the user's nodes takes in a whole step of one replica. */
+typedef struct {
+    int64_t *times; /* for each node and device, or GX_CANNOT; a fused step's is its chief's */
+    int64_t *saved_bytes; /* of its results, that are kept for the backward pass */
+    uint32_t *groups;     /* the least node that it is fused or colocated with, perhaps itself */
+    uint32_t *pins;       /* its device in a hand placement that is kept, or GX_NONE */
+    uint32_t pass_steps;
+    int64_t gradient_bytes;
+
+    /* The devices that replicas are spread over: those of one kind that can run something. */
+    gx_device_kind kind;
+    gx_ids devices;
+} gx_survey;
+
+typedef struct {
+    gx_arena *arena;
+    const gx_graph *graph;
+    const gx_machine *machine;
+    const gx_place_options *options;
+    gx_ensemble_request request;
+    bool is_fused;
+    bool for_throughput;
+    gx_batches batches;
+    gx_survey survey;
+
+    /* For each replica in turn, `width` devices. With a width of 0, the one replica may use any. */
+    uint32_t *team;
+    uint32_t width;
+    gx_error **error;
+} gx_planner;
+
+static inline int64_t gx_surveyed_ns(const gx_planner *planner, uint32_t node, uint32_t device)
+{
+    return planner->survey.times[(size_t)node * planner->machine->devices.count + device];
+}
+
+static inline bool gx_planner_runs(const gx_planner *planner, uint32_t node)
+{
+    return planner->batches.is_live[node] &&
+           planner->graph->nodes.items[node].role == GX_ROLE_COMPUTE;
+}
+
+/* From survey.c. */
+gx_status gx_survey_graph(gx_planner *planner);
+
+/* What a weight takes with its gradient and the optimizer's state. */
+int64_t gx_trained_bytes(const gx_planner *planner, const gx_node *node, int64_t bytes);
+
+/* From teams.c: the devices that the hand placement has among the survey's, in its order. */
+gx_status gx_list_pinned(const gx_planner *planner, gx_ids *pinned);
+
+/* Sets the team, for a width that the machine has devices for. The first replica has those. */
+gx_status gx_choose_team(gx_planner *planner, uint32_t width);
+
+/* Where the first replica's nodes go. */
+typedef struct {
+    uint32_t *devices;
+    gx_reason *reasons;
+} gx_arrangement;
+
+typedef struct {
+    const gx_policy *policy;
+    bool keeps_hand;
+    bool for_pipeline;
+    double pressure; /* the share of saved results that is held at once; below 0 to ignore memory */
+} gx_summary_question;
+
+/* From summary.c. Fails with GX_NO_FIT and no error if by the summary nothing fits. */
+gx_status gx_arrange(const gx_planner *planner, gx_summary_question question,
+                     gx_arrangement *arrangement, gx_error **error);
+
+/* A plan that was made in full. It has no times if it does not fit. */
+typedef struct {
+    gx_schedule *schedule;
+    gx_problem problem; /* in the schedule's arena */
+    gx_arrangement arrangement;
+    uint32_t depth; /* the most micro-batches that a replica has under way */
+    bool fits;
+} gx_attempt;
+
+/* From attempt.c: fills in an attempt that has its arrangement and its depth. */
+gx_status gx_attempt_plan(const gx_planner *planner, uint32_t micro_batches, gx_exchange exchange,
+                          gx_attempt *attempt, gx_error **error);
+
+/* From order.c: sets the order of a placement that has its devices. */
+gx_status gx_order_ensemble(gx_arena *scratch, const gx_problem *problem, uint32_t depth,
+                            gx_placement *placement);
+
+/* From conclude.c: makes a result of the best attempt. */
+gx_status gx_conclude_ensemble(const gx_planner *planner, const gx_policy *policy,
+                               const gx_attempt *best);
+
+#endif

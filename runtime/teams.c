@@ -1,0 +1,85 @@
+/* The teams of devices that a plan's collectives run on. */
+#include "runtime/session_state.h"
+
+/* Whether two collectives, given by their first ranks, have the same devices in the same order. */
+static bool is_same_ring(const gx_seat *a, const gx_seat *b)
+{
+    bool is_same = a->team_size == b->team_size;
+    for (uint32_t rank = 0; is_same && rank < a->team_size; rank++) {
+        is_same = a[rank].device == b[rank].device;
+    }
+    return is_same;
+}
+
+static gx_status create_team(gx_session *session, const gx_seat *ranks, gx_error **error)
+{
+    gx_backend_device *devices[GX_MAX_DEVICES];
+    for (uint32_t rank = 0; rank < ranks->team_size; rank++) {
+        const gx_session_device *device = &session->devices[ranks[rank].device];
+        const gx_collective_api *collectives = device->backend->collectives;
+        if (!collectives || !collectives->is_present()) {
+            return gx_fail(error, GX_INVALID,
+                           "the plan sums gradients with NCCL, which %s; place it with --no-nccl",
+                           collectives ? "is not installed" : "CPU devices cannot stand in for");
+        }
+        session->collectives = collectives;
+        devices[rank] = device->handle;
+    }
+    GX_PUSH(session->arena, session->teams, NULL);
+    return gx_session_blame(
+        session, ranks->device,
+        session->collectives->create_team(devices, ranks->team_size,
+                                          &session->teams.items[session->teams.count - 1], error),
+        error);
+}
+
+gx_status gx_teams_build(gx_session *session, gx_error **error)
+{
+    const gx_plan *plan = session->plan;
+    GX_VECTOR(const gx_seat *) rings = {0};
+    for (uint32_t id = 0; id < plan->steps.count; id++) {
+        if (plan->steps.items[id].kind != GX_STEP_COLLECTIVE) {
+            continue;
+        }
+        const gx_seat *seat = gx_step_seat(plan, &plan->steps.items[id]);
+        uint32_t team = 0;
+        while (team < rings.count && !is_same_ring(rings.items[team], seat - seat->rank)) {
+            team++;
+        }
+        if (team == rings.count) {
+            GX_PUSH(session->arena, rings, seat);
+            GX_TRY(create_team(session, seat, error));
+        }
+        session->tasks[id].team = session->teams.items[team];
+    }
+    return GX_OK;
+}
+
+void gx_teams_destroy(gx_session *session)
+{
+    for (uint32_t id = 0; id < session->teams.count; id++) {
+        if (session->teams.items[id]) {
+            session->collectives->destroy_team(session->teams.items[id]);
+        }
+    }
+}
+
+void gx_teams_abandon(const gx_session *session)
+{
+    for (uint32_t id = 0; id < session->teams.count; id++) {
+        session->collectives->abandon_team(session->teams.items[id]);
+    }
+}
+
+gx_status gx_teams_reduce(const gx_session *session, uint32_t step, gx_stream *stream,
+                          gx_error **error)
+{
+    const gx_plan *plan = session->plan;
+    const gx_step *own = &plan->steps.items[step];
+    const gx_task *task = &session->tasks[step];
+    const gx_tensor_type *type =
+        plan->graph->values.items[plan->buffers.items[own->first_write].value].type;
+    gx_all_reduce part = {gx_step_seat(plan, own)->rank, task->launches->inputs[0],
+                          task->launches->outputs[0], gx_tensor_elements(type), type->dtype};
+    return session->collectives->all_reduce(task->team, stream, &part, error);
+}
