@@ -10,6 +10,7 @@ placer_lib = static_library(
     'model/network.c', 'model/traits.c', 'model/windows.c',
     'policies/auto.c', 'policies/fill.c', 'policies/first.c', 'policies/heft.c',
     'policies/registry.c', 'policies/round_robin.c', 'policies/single.c',
+    'scale/anchors.c', 'scale/limits.c', 'scale/remedies.c', 'scale/scale.c', 'scale/totals.c',
     'search/anneal.c', 'search/balance.c', 'search/beam.c', 'search/beam_links.c',
     'search/beam_steps.c', 'search/deadline.c', 'search/exact.c', 'search/exact_loads.c',
     'search/latency.c', 'search/moves.c', 'search/pace.c', 'search/portfolio.c', 'search/slices.c',

@@ -8,8 +8,8 @@
 
 GX_ASSERT_ENDS_WITH(gx_place_options, no_nccl);
 
-static gx_status read_options(const gx_graph *graph, const gx_place_options *given,
-                              gx_place_options *options, gx_error **error)
+gx_status gx_read_place_options(const gx_graph *graph, const gx_place_options *given,
+                                gx_place_options *options, gx_error **error)
 {
     GX_TRY(gx_options_read(options, sizeof *options, given, error));
     if ((unsigned)options->objective > GX_OBJECTIVE_THROUGHPUT ||
@@ -21,7 +21,7 @@ static gx_status read_options(const gx_graph *graph, const gx_place_options *giv
         return gx_fail(error, GX_INVALID, "the budget cannot be %g", options->budget);
     }
     bool overlaps = options->objective ? options->objective == GX_OBJECTIVE_THROUGHPUT
-                                       : graph->placed_for_throughput;
+                                       : graph && graph->placed_for_throughput;
     if (options->most_in_flight && !overlaps) {
         return gx_fail(
             error, GX_INVALID,
@@ -83,7 +83,7 @@ gx_status gx_place(const gx_graph *graph, const gx_machine *machine,
 {
     *schedule = NULL;
     gx_place_options known;
-    GX_TRY(read_options(graph, options, &known, error));
+    GX_TRY(gx_read_place_options(graph, options, &known, error));
     gx_programs programs = {0};
     gx_status status = place(graph, machine, &known, &programs, schedule, error);
     for (size_t i = 0; i < GX_COUNT_OF(programs.owned); i++) {
@@ -189,7 +189,7 @@ gx_status gx_compare(const gx_graph *graph, const gx_machine *machine,
 {
     *comparison = NULL;
     gx_place_options known;
-    GX_TRY(read_options(graph, options, &known, error));
+    GX_TRY(gx_read_place_options(graph, options, &known, error));
     gx_arena *arena = gx_arena_new();
     gx_comparison *made = gx_arena_array(arena, 1, sizeof *made);
     if (!made) {

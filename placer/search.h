@@ -77,6 +77,10 @@ extern const size_t gx_policy_count;
 extern const gx_policy gx_policy_auto;
 extern const gx_policy gx_policy_manual;
 
+/* From place.c: reads the caller's options, and checks them. `graph` may be NULL. */
+gx_status gx_read_place_options(const gx_graph *graph, const gx_place_options *given,
+                                gx_place_options *options, gx_error **error);
+
 /* Finds a policy by name, or fails with a near miss. */
 gx_status gx_policy_find(const char *name, const gx_policy **policy, gx_error **error);
 

@@ -29,7 +29,7 @@ core_lib = static_library(
   optimize_sources,
   gradient_sources,
   files(
-    'io/training_yaml.c', 'ir/training.c', 'machine/rings.c', 'report/formation.c',
+    'io/training_yaml.c', 'ir/training.c', 'machine/rings.c', 'plan/scaling.c', 'report/formation.c', 'report/scaling.c',
     'passes/ensemble/assemble.c', 'passes/ensemble/exchange.c', 'passes/ensemble/nodes.c',
     'passes/ensemble/updates.c',
     'passes/training/backward.c', 'passes/training/batches.c', 'passes/training/derive.c',
@@ -82,5 +82,5 @@ core_dep = declare_dependency(link_with: core_lib, dependencies: core_needs + ba
 
 cli_sources = files(
   'cli/arguments.c', 'cli/calibrate.c', 'cli/check.c', 'cli/compare.c', 'cli/flags.c', 'cli/help.c',
-  'cli/import.c', 'cli/main.c', 'cli/place.c', 'cli/run.c', 'cli/setup.c', 'cli/terminal.c', 'cli/topo.c',
+  'cli/import.c', 'cli/main.c', 'cli/place.c', 'cli/run.c', 'cli/scale.c', 'cli/setup.c', 'cli/terminal.c', 'cli/topo.c',
 )

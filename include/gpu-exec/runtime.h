@@ -2,7 +2,7 @@
 #ifndef GPU_EXEC_RUNTIME_H
 #define GPU_EXEC_RUNTIME_H
 
-#include "placer.h"
+#include "scale.h"
 
 GX_BEGIN_DECLARATIONS
 
@@ -195,6 +195,13 @@ GX_API gx_status gx_comparison_measure(gx_comparison *comparison, const gx_run_o
 
 /* Sentences on the measuring that the user should see; NULL past the last. */
 GX_API const char *gx_comparison_note(const gx_comparison *comparison, size_t index);
+
+/* Runs each count of devices that this machine has the devices for, and adds the times. */
+GX_API gx_status gx_scaling_measure(gx_scaling *scaling, const gx_run_options *options,
+                                    gx_error **error);
+
+/* Sentences on the measuring that the user should see; NULL past the last. */
+GX_API const char *gx_scaling_note(const gx_scaling *scaling, size_t index);
 
 /* Writes an ONNX model as a graph file that gives the same results, and its weights beside that,
  * with the extension .safetensors. Each is written atomically. `graph` is the model as it was read.

@@ -40,6 +40,7 @@ static gx_status form_up(gx_arena *scratch, const gx_planner *planner, const uin
     formation->width = formation->replicas > 1 ? planner->width : 0;
     formation->samples = planner->request.samples;
     formation->uses_nccl = !planner->options->no_nccl && !planner->machine->lacks_nccl;
+    formation->is_serial = planner->request.is_serial;
     formation->prefetches = planner->for_throughput;
     formation->is_fused = planner->is_fused;
     return GX_OK;

@@ -257,11 +257,12 @@ static gx_status try_widths(chooser *state)
     }
     gx_ids pinned = {0};
     GX_TRY(gx_list_pinned(planner, &pinned));
-    uint32_t least = (uint32_t)gx_max(pinned.count, 1);
+    uint32_t least = (uint32_t)gx_max(gx_max(pinned.count, 1), planner->request.width);
     uint32_t most = planner->survey.devices.count / replicas;
     if (least > most) {
         return fail_too_few(planner, least);
     }
+    most = planner->request.width ? least : most;
     for (uint32_t width = least; width <= most && !state->best.fits;
          width = width < most ? (uint32_t)gx_min(width + 1 + width / 4, most) : most + 1) {
         state->tried.count = 0;

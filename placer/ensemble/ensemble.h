@@ -14,11 +14,13 @@ typedef struct {
     uint32_t micro_batches; /* 0 to choose */
     gx_exchange exchange;
     int64_t samples; /* in one replica's batch */
+    bool is_serial;
     int64_t host_ns;
     double loader_samples_per_s;
 
     double op_factor;    /* above 0 to multiply every op's time by, to match a measurement */
     bool keeps_together; /* even a lone replica gets one device, unless it needs more */
+    uint32_t width; /* with that, the devices that each replica gets; 0 for as few as it fits on */
 } gx_ensemble_request;
 
 /* What the options, the graph and its placement file ask for. */

@@ -163,7 +163,7 @@ static gx_status place_next(orderer *state, lane *own)
 }
 
 /* A node waits for its operands, for all other readers of what it replaces, and for the micro-batch
- * that is `depth` before its own. */
+ * that is `depth` before its own. An exchange that may not overlap waits for the last. */
 static gx_status count_needs(orderer *state)
 {
     const gx_graph *graph = state->graph;
@@ -187,6 +187,11 @@ static gx_status count_needs(orderer *state)
             if (replacer != GX_NONE && replacer != id) {
                 state->unmet[replacer]++;
             }
+        }
+        if (seat->duty == GX_DUTY_EXCHANGE && state->formation->is_serial && !seat->team_size) {
+            state->unmet[id]++;
+            GX_PUSH(state->scratch,
+                    state->held[(seat->replica + 1) * state->formation->micro_batches - 1], id);
         }
         if (seat->model == GX_NONE) {
             continue;

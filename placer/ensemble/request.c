@@ -15,6 +15,7 @@ gx_status gx_read_ensemble_request(const gx_graph *graph, const gx_place_options
                                                 : 0,
         .exchange = keeps_saved && graph->training ? saved->exchange : GX_EXCHANGE_AUTO,
         .samples = gx_graph_samples(graph),
+        .is_serial = graph->training && !graph->training->overlaps,
         .host_ns = graph->training ? graph->training->host_ns : 0,
         .loader_samples_per_s = graph->loader_samples_per_s,
     };

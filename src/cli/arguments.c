@@ -124,12 +124,30 @@ static bool add_names(char *text, const char *separators, name_list *list)
     return true;
 }
 
+static bool add_counts(const flag *given, char *text, count_list *list)
+{
+    while (text) {
+        unsigned *items = realloc(list->items, (list->count + 1) * sizeof *items);
+        if (!items) {
+            return refuse("out of memory");
+        }
+        text += strspn(text, " ");
+        list->items = items;
+        if (!read_count(given, strsep(&text, ","), &items[list->count++])) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool store_value(const flag *given, char *text, arguments *args)
 {
     void *field = (char *)args + given->field;
     switch (given->kind) {
     case COUNT:
         return read_count(given, text, field);
+    case COUNTS:
+        return add_counts(given, text, field);
     case SEED:
         return read_whole_number(given, text, 0, UINT64_MAX, field);
     case CHOICE:
@@ -249,7 +267,7 @@ static bool check_combination(const arguments *args, const bool *seen)
     if (args->machine && args->refresh) {
         return refuse("--refresh probes this machine, so it cannot go with --machine");
     }
-    if (!args->graph && !(args->command->bit & (TOPO | CALIBRATE))) {
+    if (!args->graph && !args->parameters && !(args->command->bit & (TOPO | CALIBRATE))) {
         return refuse("%s needs a graph file, as in: gpu-exec %s graphs/two-chains.yaml",
                       args->command->name, args->command->name);
     }
@@ -267,13 +285,20 @@ static bool check_combination(const arguments *args, const bool *seen)
     if (args->list && args->machine) {
         return refuse("--list names what --machine takes, so give only one of them");
     }
-    if (args->command == &compare_command && !args->measure && args->weights) {
-        return refuse("--weights needs --measure, since compare runs nothing without it");
+    if (args->parameters &&
+        (args->graph || args->params.count || args->inputs.count || args->forward_only)) {
+        return refuse("--parameters stands for a graph, so it cannot go with one, or with --set, "
+                      "--input or --forward-only");
     }
-    if (args->command == &compare_command && !args->measure &&
-        (args->verify || args->steps || args->warmup)) {
+    bool runs_nothing = args->command->bit & (COMPARE | SCALE) && !args->measure;
+    if (runs_nothing && args->weights) {
+        return refuse("--weights needs --measure, since %s runs nothing without it",
+                      args->command->name);
+    }
+    if (runs_nothing && (args->verify || args->steps || args->warmup)) {
         return refuse(
-            "--verify, --steps and --warmup need --measure, since compare runs nothing without it");
+            "--verify, --steps and --warmup need --measure, since %s runs nothing without it",
+            args->command->name);
     }
     return true;
 }
@@ -300,4 +325,6 @@ void free_arguments(arguments *args)
     free(args->params.items);
     free(args->inputs.items);
     free(args->training.items);
+    free(args->counts.items);
+    free(args->step_times.items);
 }

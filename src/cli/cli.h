@@ -18,6 +18,11 @@ typedef struct {
     size_t count;
 } name_list;
 
+typedef struct {
+    unsigned *items;
+    size_t count;
+} count_list;
+
 typedef struct command command;
 
 /* Everything that was typed. Strings point into argv. */
@@ -52,6 +57,12 @@ typedef struct {
     bool forward_only;
     bool no_nccl;
 
+    count_list counts;
+    name_list step_times;
+    const char *parameters;
+    unsigned batch;
+    bool fixed_total;
+
     binding_list inputs;
     const char *weights;
     const char *save;
@@ -79,6 +90,7 @@ typedef struct {
     gx_machine *machine;
     gx_schedule *schedule;
     gx_comparison *comparison;
+    gx_scaling *scaling;
     gx_run *run;
     gx_calibration *calibration;
     gx_error *error;
@@ -92,7 +104,8 @@ enum {
     RUN = 8,
     COMPARE = 16,
     CALIBRATE = 32,
-    IMPORT = 64
+    IMPORT = 64,
+    SCALE = 128
 };
 
 struct command {
@@ -104,7 +117,7 @@ struct command {
 };
 
 extern const command check_command, topo_command, place_command, run_command, compare_command,
-    calibrate_command, import_command;
+    scale_command, calibrate_command, import_command;
 extern const command *const commands[];
 extern const size_t command_count;
 
@@ -112,6 +125,7 @@ typedef enum {
     SWITCH,
     TEXT,
     COUNT,
+    COUNTS, /* between commas */
     SEED,
     CHOICE,       /* the first is 0, and the default */
     NAMED_CHOICE, /* the first is 1, so that it can be told from none */

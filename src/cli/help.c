@@ -11,14 +11,15 @@ static void print_overview(FILE *stream)
     for (size_t i = 0; i < command_count; i++) {
         fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     }
-    fputs(
-        "\nExamples\n"
-        "  gpu-exec graphs/two-chains.yaml\n"
-        "  gpu-exec compare graphs/two-chains.yaml --measure\n"
-        "  gpu-exec place graphs/two-heads.yaml --machine graphs/machines/titan-x-gtx-1080.yaml\n\n"
-        "gpu-exec COMMAND --help lists that command's flags; --version shows the version.\n"
-        "Exit status: 0 done, 1 failed or differs, 2 bad usage or input, 3 nothing fits.\n",
-        stream);
+    fputs("\nExamples\n"
+          "  gpu-exec graphs/two-chains.yaml\n"
+          "  gpu-exec compare graphs/two-chains.yaml --measure\n"
+          "  gpu-exec place graphs/two-heads.yaml --machine graphs/machines/titan-x-gtx-1080.yaml\n"
+          "  gpu-exec scale graphs/resnet50.yaml --loss cross-entropy --batch 32 --machine "
+          "4xRTX3090\n\n"
+          "gpu-exec COMMAND --help lists that command's flags; --version shows the version.\n"
+          "Exit status: 0 done, 1 failed or differs, 2 bad usage or input, 3 nothing fits.\n",
+          stream);
 }
 
 /* Some flags mean something narrower to one command. */
@@ -36,6 +37,15 @@ static const char *help_of(const flag *entry, const command *about)
     if (about == &import_command && entry->field == offsetof(arguments, inputs)) {
         return "settles the sizes that the model leaves open; repeatable";
     }
+    if (about == &scale_command && entry->field == offsetof(arguments, measure)) {
+        return "also run each count that this machine has devices for";
+    }
+    if (about == &scale_command && entry->field == offsetof(arguments, replicas)) {
+        return "keep to this many, and spread each over more devices";
+    }
+    if (about == &scale_command && entry->field == offsetof(arguments, objective)) {
+        return "throughput, the default, uploads the next batch during this one";
+    }
     return entry->help;
 }
 
@@ -48,6 +58,7 @@ void print_help(const command *about, FILE *stream)
     fprintf(stream, "Usage: gpu-exec %s %s[FLAGS]\n%s.\n\nFlags\n", about->name,
             about == &topo_command        ? ""
             : about == &calibrate_command ? "[GRAPH] -o FILE "
+            : about == &scale_command     ? "[GRAPH] "
             : about == &import_command    ? "MODEL -o GRAPH "
                                           : "GRAPH ",
             about->summary);

@@ -37,6 +37,7 @@ static int run_command_line(const arguments *args)
     gx_error_free(work.error);
     gx_run_free(work.run);
     gx_comparison_free(work.comparison);
+    gx_scaling_free(work.scaling);
     gx_schedule_free(work.schedule);
     gx_calibration_free(work.calibration);
     gx_machine_free(work.machine);

@@ -2,7 +2,6 @@
 #include "driver/measure.h"
 
 #include <stdio.h>
-#include <string.h>
 
 /* Puts the row's policy before each task of its run. */
 typedef struct {
@@ -21,21 +20,13 @@ static void report_row_progress(void *context, const char *task, unsigned done, 
 
 static gx_status keep_results(gx_comparison *comparison, gx_comparison_row *row, const gx_run *run)
 {
-    gx_venue *venue = &comparison->venue;
     row->timings = run->timings;
     if (run->timings.trace.spans) {
         GX_KEEP(row->timings.trace.spans,
                 gx_arena_copy(comparison->arena, run->timings.trace.spans,
                               row->schedule->plan->steps.count, sizeof(gx_span)));
     }
-    if (!venue->backend || strcmp(run->venue.backend, "cpu") != 0) {
-        venue->backend = run->venue.backend;
-    }
-    for (uint32_t i = 0; i < run->venue.stand_ins.count; i++) {
-        gx_stand_in pair = run->venue.stand_ins.items[i];
-        GX_TRY(gx_venue_add_stand_in(comparison->arena, venue, pair.device, pair.stand_in));
-    }
-    return gx_strings_add_all(comparison->arena, &venue->notes, &run->venue.notes);
+    return gx_venue_join(comparison->arena, &comparison->venue, &run->venue);
 }
 
 static gx_status measure_row(gx_comparison *comparison, gx_bench *bench, uint32_t index,

@@ -1,7 +1,7 @@
 driver_lib = static_library(
   'driver',
   files(
-    'checkpoint.c', 'outputs.c', 'seats.c',
+    'checkpoint.c', 'outputs.c', 'scale.c', 'seats.c',
     'bind.c', 'calibrate.c', 'compare.c', 'copies.c', 'discover.c', 'disturbance.c', 'feed.c',
     'gauge.c', 'host.c', 'import.c', 'lab.c', 'loading.c', 'measure.c', 'op_timings.c', 'probe.c', 'rates.c', 'recognize.c',
     'reference.c', 'run.c', 'samples.c', 'stand_ins.c', 'timing.c', 'trial.c', 'window.c',

@@ -3,9 +3,9 @@
 
 #include <strings.h>
 
-static const char *const keys[] = {"loss",  "optimizer", "learning_rate", "momentum", "beta1",
-                                   "beta2", "epsilon",   "weight_decay",  "frozen",   "host_time",
-                                   NULL};
+static const char *const keys[] = {"loss",   "optimizer", "learning_rate", "momentum",
+                                   "beta1",  "beta2",     "epsilon",       "weight_decay",
+                                   "frozen", "host_time", "overlap",       NULL};
 
 static gx_status start_training(gx_draft *draft, gx_location at)
 {
@@ -15,7 +15,8 @@ static gx_status start_training(gx_draft *draft, gx_location at)
                                      .momentum = -1,
                                      .beta2 = 0.999,
                                      .epsilon = 1e-8,
-                                     .weight_decay = -1};
+                                     .weight_decay = -1,
+                                     .overlaps = true};
     draft->graph->training = draft->training;
     return GX_OK;
 }
@@ -108,6 +109,8 @@ gx_status gx_read_training(gx_graph_reader *reader, const gx_yaml *map)
         GX_TRY(gx_yaml_quantity(file, host_time, "'host_time'", GX_QUANTITY_TIME, &ns));
         training->host_ns = (int64_t)ns;
     }
+    const gx_yaml *overlap = gx_yaml_get(map, "overlap");
+    GX_TRY(overlap ? gx_yaml_bool(file, overlap, "'overlap'", &training->overlaps) : GX_OK);
     GX_TRY(read_numbers(reader, map, training));
     return read_frozen(reader, gx_yaml_get(map, "frozen"), training);
 }

@@ -31,6 +31,7 @@ typedef struct {
     const gx_mention *frozen; /* names or patterns of weights that are not trained */
     uint32_t frozen_count;
 
+    bool overlaps;   /* gradients are exchanged while the backward pass still runs */
     int64_t host_ns; /* that one host thread spends on each replica after the first */
 } gx_training;
 

@@ -55,7 +55,7 @@ typedef struct {
     uint32_t model;    /* the node of the pass's program that it is a copy of, or GX_NONE */
     uint32_t twin;     /* the first copy of that; or itself */
     uint32_t replaces; /* a weight's value whose bytes its output takes over, or GX_NONE */
-    bool is_free;      /* its time is part of an opaque op's backward time */
+    bool is_free;      /* it works on an opaque op's weights, whose backward time includes that */
 
     /* The ranks of a collective are consecutive nodes. `team_size` is 0 for any other node. */
     uint32_t team_size;
@@ -70,6 +70,7 @@ typedef struct {
     int64_t samples;      /* in one replica's batch */
     gx_exchange exchange; /* GX_EXCHANGE_AUTO where nothing is exchanged */
     bool uses_nccl;       /* a ring of GPUs is one collective, and not copies and sums */
+    bool is_serial;       /* the exchange waits for the end of the backward pass */
     bool prefetches;
     bool is_fused;
 

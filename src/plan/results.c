@@ -152,3 +152,15 @@ gx_status gx_venue_add_stand_in(gx_arena *arena, gx_venue *venue, const char *de
     GX_PUSH(arena, venue->stand_ins, added);
     return GX_OK;
 }
+
+gx_status gx_venue_join(gx_arena *arena, gx_venue *venue, const gx_venue *more)
+{
+    if (!venue->backend || strcmp(more->backend, "cpu") != 0) {
+        venue->backend = more->backend;
+    }
+    for (uint32_t i = 0; i < more->stand_ins.count; i++) {
+        gx_stand_in pair = more->stand_ins.items[i];
+        GX_TRY(gx_venue_add_stand_in(arena, venue, pair.device, pair.stand_in));
+    }
+    return gx_strings_add_all(arena, &venue->notes, &more->notes);
+}

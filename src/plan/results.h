@@ -229,4 +229,7 @@ bool gx_run_matches(const gx_run *run);
 gx_status gx_venue_add_stand_in(gx_arena *arena, gx_venue *venue, const char *device,
                                 const char *stand_in);
 
+/* Adds what one more run ran on. */
+gx_status gx_venue_join(gx_arena *arena, gx_venue *venue, const gx_venue *more);
+
 #endif

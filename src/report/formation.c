@@ -15,9 +15,12 @@ static bool has_collective(const gx_plan *plan)
     return has;
 }
 
-static void report_exchange(const gx_schedule *schedule, FILE *stream)
+void gx_report_exchange(const gx_schedule *schedule, FILE *stream)
 {
     const gx_ensemble *ensemble = schedule->plan->graph->ensemble;
+    if (ensemble->formation.exchange == GX_EXCHANGE_AUTO) {
+        return;
+    }
     const char *const ways[] = {
         [GX_EXCHANGE_RING] =
             has_collective(schedule->plan) ? "round a ring, by NCCL" : "round a ring",
@@ -50,9 +53,13 @@ void gx_report_formation(const gx_schedule *schedule, FILE *stream)
                   training ? "trains by " : "takes",
                   training ? gx_optimizer_names[training->optimizer] : "", training ? " on" : "",
                   formation->samples, replicas, parts);
-    if (formation->exchange != GX_EXCHANGE_AUTO) {
-        report_exchange(schedule, stream);
-    }
+    gx_report_exchange(schedule, stream);
+}
+
+json_t *gx_json_exchange(const gx_formation *formation)
+{
+    return gx_json_text(
+        formation->exchange == GX_EXCHANGE_AUTO ? NULL : gx_exchange_names[formation->exchange]);
 }
 
 void gx_json_formation(gx_json_writer *writer, const gx_schedule *schedule)
@@ -67,10 +74,7 @@ void gx_json_formation(gx_json_writer *writer, const gx_schedule *schedule)
     }
     gx_json_end_list(writer);
     gx_json_member(writer, "micro_batches", json_integer(formation->micro_batches));
-    gx_json_member(writer, "exchange",
-                   gx_json_text(formation->exchange == GX_EXCHANGE_AUTO
-                                    ? NULL
-                                    : gx_exchange_names[formation->exchange]));
+    gx_json_member(writer, "exchange", gx_json_exchange(formation));
     gx_json_member(writer, "exchange_ns", json_integer(schedule->critical_ns[GX_LIMIT_COLLECTIVE]));
     gx_json_member(writer, "samples", json_integer(schedule->samples));
     gx_json_member(writer, "samples_per_s",

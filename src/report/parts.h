@@ -37,6 +37,10 @@ void gx_report_formation(const gx_schedule *schedule, FILE *stream);
 void gx_json_formation(gx_json_writer *writer, const gx_schedule *schedule);
 json_t *gx_json_add_seat(json_t *object, const gx_plan *plan, const gx_step *step);
 
+/* Parts of those, only for an ensemble's. */
+void gx_report_exchange(const gx_schedule *schedule, FILE *stream);
+json_t *gx_json_exchange(const gx_formation *formation);
+
 /* The devices of the collective that the step is a rank of. */
 json_t *gx_json_ranks(const gx_plan *plan, uint32_t step);
 

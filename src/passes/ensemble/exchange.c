@@ -63,6 +63,7 @@ static gx_status add_padding(gx_assembler *state, gx_dtype dtype, int64_t bytes,
     return GX_OK;
 }
 
+/* A lone gradient needs no packing, unless there has to be a node that can be held back. */
 static gx_status pack(const summer *state, const bucket *packed, uint32_t replica)
 {
     gx_assembler *assembler = state->assembler;
@@ -78,10 +79,13 @@ static gx_status pack(const summer *state, const bucket *packed, uint32_t replic
         }
     }
     state->arrays[replica] = *pieces;
-    return count == 1 ? GX_OK
-                      : gx_seat_call(assembler, post_of(state, "pack", replica), "concat",
-                                     &first_axis, flat(*pieces, 0, packed->bytes).type, pieces,
-                                     count, &state->arrays[replica]);
+    gx_post post = post_of(state, "pack", replica);
+    post.seat.is_free = state->first->is_opaque;
+    return count == 1 && !assembler->formation->is_serial
+               ? GX_OK
+               : gx_seat_call(assembler, post, "concat", &first_axis,
+                              flat(*pieces, 0, packed->bytes).type, pieces, count,
+                              &state->arrays[replica]);
 }
 
 static gx_status sum_by_collective(const summer *state)

@@ -1,0 +1,68 @@
+/* gpu-exec scale */
+#include "cli/cli.h"
+
+/* The machine is found for the largest count, so that a host with no GPU splits its cores for it.
+ */
+static gx_status load_largest_machine(const arguments *args, workspace *work)
+{
+    arguments largest = *args;
+    largest.reassign = true;
+    largest.replicas = args->counts.count ? 1 : 2;
+    for (size_t i = 0; i < args->counts.count; i++) {
+        largest.replicas =
+            args->counts.items[i] > largest.replicas ? args->counts.items[i] : largest.replicas;
+    }
+    return load_machine(&largest, work);
+}
+
+static gx_status make_scaling(const arguments *args, workspace *work)
+{
+    gx_graph_options loading = graph_options(args);
+    gx_place_options placing = place_options(args);
+    gx_run_options running = run_options(args, work);
+    gx_scale_options options = {
+        .size = sizeof options,
+        .counts = args->counts.items,
+        .count_count = args->counts.count,
+        .step_times = args->step_times.items,
+        .step_time_count = args->step_times.count,
+        .parameters = args->parameters,
+        .graph_options = &loading,
+        .batch = args->batch,
+        .fixed_total = args->fixed_total,
+    };
+    gx_status status = args->graph ? load_graph(args, work) : GX_OK;
+    if (status == GX_OK) {
+        status = load_largest_machine(args, work);
+    }
+    if (status == GX_OK) {
+        status =
+            gx_scale(work->graph, work->machine, &placing, &options, &work->scaling, &work->error);
+    }
+    if (status == GX_OK && args->measure) {
+        status = gx_scaling_measure(work->scaling, &running, &work->error);
+    }
+    return status;
+}
+
+static gx_status scale(const arguments *args, workspace *work)
+{
+    gx_status status = make_scaling(args, work);
+    clear_progress();
+    if (status != GX_OK) {
+        return status;
+    }
+    for (size_t i = 0; gx_scaling_note(work->scaling, i); i++) {
+        print_message("note: %s", gx_scaling_note(work->scaling, i));
+    }
+    return gx_scaling_write(work->scaling, output_format(args), stdout, &work->error);
+}
+
+const command scale_command = {
+    "scale",
+    SCALE,
+    "Say what more devices would give, what limits them and what would help",
+    "  gpu-exec scale graphs/resnet50.yaml --loss cross-entropy --batch 32 --machine 4xM40\n"
+    "  gpu-exec scale --parameters 335M --step-time 315ms --batch 2 --machine 4xRTX2080Ti\n",
+    scale,
+};

@@ -1,0 +1,135 @@
+/* Reading a scaling, and its conclusion. */
+#include "plan/scaling.h"
+
+#include "base/units.h"
+
+void gx_scaling_free(gx_scaling *scaling)
+{
+    if (!scaling) {
+        return;
+    }
+    for (uint32_t i = 0; i < scaling->rows.count; i++) {
+        gx_schedule_free(scaling->rows.items[i].schedule);
+    }
+    gx_graph_free(scaling->own_graph);
+    gx_arena_free(scaling->arena);
+}
+
+const gx_scaling_row *gx_scaling_baseline(const gx_scaling *scaling)
+{
+    const gx_scaling_row *row = scaling->rows.items;
+    while (!row->schedule) {
+        row++;
+    }
+    return row;
+}
+
+gx_scaling_row *gx_scaling_find(const gx_scaling *scaling, uint32_t devices)
+{
+    for (uint32_t i = 0; i < scaling->rows.count; i++) {
+        if (scaling->rows.items[i].devices == devices && scaling->rows.items[i].schedule) {
+            return &scaling->rows.items[i];
+        }
+    }
+    return NULL;
+}
+
+const gx_schedule *gx_scaling_schedule(const gx_scaling *scaling, unsigned devices)
+{
+    const gx_scaling_row *row = gx_scaling_find(scaling, devices);
+    return row ? row->schedule : NULL;
+}
+
+const char *gx_scaling_verdict(const gx_scaling *scaling)
+{
+    return scaling->verdict;
+}
+
+double gx_scaling_rate(const gx_scaling_row *row, bool measured)
+{
+    return gx_samples_per_s(row->schedule->samples,
+                            measured ? row->measured_ns : row->schedule->step_ns);
+}
+
+bool gx_scaling_pays(double gain, uint32_t from, uint32_t to)
+{
+    return gain - 1 >= GX_PAYING_SHARE * ((double)to / from - 1);
+}
+
+const char *gx_scaling_noun(const gx_scaling *scaling)
+{
+    return scaling->kind == GX_DEVICE_GPU ? "GPU" : "CPU device";
+}
+
+typedef struct {
+    const gx_scaling_row *first;
+    const gx_scaling_row *last;
+    const gx_scaling_row *advised; /* the last that pays over the one advised before it */
+    bool measured;
+} standing;
+
+static standing weigh_rows(const gx_scaling *scaling)
+{
+    uint32_t measured_count = 0;
+    for (uint32_t i = 0; i < scaling->rows.count; i++) {
+        measured_count += scaling->rows.items[i].measured_ns > 0;
+    }
+    const gx_scaling_row *first = gx_scaling_baseline(scaling);
+    standing found = {first, first, first, measured_count > 1 && first->measured_ns};
+    for (const gx_scaling_row *row = first + 1; row < scaling->rows.items + scaling->rows.count;
+         row++) {
+        if (row->schedule && (!found.measured || row->measured_ns)) {
+            double gain = gx_scaling_rate(row, found.measured) /
+                          gx_scaling_rate(found.advised, found.measured);
+            found.advised =
+                gx_scaling_pays(gain, found.advised->devices, row->devices) ? row : found.advised;
+            found.last = row;
+        }
+    }
+    return found;
+}
+
+static const char *advise(const gx_scaling *scaling, standing found)
+{
+    uint32_t count = found.advised->devices;
+    if (!found.measured && found.last->limited_by == GX_LIMIT_INPUT) {
+        return gx_arena_format(scaling->arena,
+                               "The loader sets the pace, and no placement helps: %u would need %s "
+                               "samples/s from it. Use %u.",
+                               found.last->devices,
+                               gx_show_rate(gx_samples_per_s(found.last->schedule->samples,
+                                                             found.last->schedule->unfed_ns))
+                                   .text,
+                               count);
+    }
+    if (found.advised == found.last) {
+        return gx_arena_format(scaling->arena, "Use %s%u.", count > 2 ? "all " : "", count);
+    }
+    return gx_arena_format(scaling->arena, "Use %u%s.", count,
+                           scaling->break_even.batch > scaling->batch ? ", or raise the batch"
+                                                                      : "");
+}
+
+gx_status gx_scaling_judge(gx_scaling *scaling)
+{
+    standing found = weigh_rows(scaling);
+    const char *noun = gx_scaling_noun(scaling);
+    const char *basis = found.measured ? "measured" : "predicted";
+    double rate = gx_scaling_rate(found.last, found.measured);
+    if (found.first == found.last) {
+        GX_KEEP(scaling->verdict,
+                gx_arena_format(
+                    scaling->arena, "%u %s%s %s samples/s (%s), and no other count has a plan.",
+                    found.first->devices, noun, found.first->devices == 1 ? " gives" : "s give",
+                    gx_show_rate(rate).text, basis));
+        return GX_OK;
+    }
+    const char *advice;
+    GX_KEEP(advice, advise(scaling, found));
+    GX_KEEP(scaling->verdict,
+            gx_arena_format(
+                scaling->arena, "%u %ss give %.2fx the samples per second of %u (%s). %s",
+                found.last->devices, noun, rate / gx_scaling_rate(found.first, found.measured),
+                found.first->devices, basis, advice));
+    return GX_OK;
+}
