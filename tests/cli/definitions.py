@@ -210,6 +210,10 @@ def cum_sum(x, axis, exclusive=False, reverse=False):
     return x.cumsum(axis, x.dtype) - (x if exclusive else 0)
 
 
+def mean_squared_error(x, target, reduction="mean"):
+    return getattr(np, reduction)((x - target) ** 2)
+
+
 def softmax_cross_entropy_loss(scores, labels, weights=None, reduction="mean", ignore_index=None):
     counted = labels != ignore_index
     labels = labels * counted

@@ -186,6 +186,8 @@ REDUCTIONS = [
     case("cum_sum", (2, 5), axis=1, exclusive=True, reverse=True),
     case("log_softmax", (3, 4, 5), axis=1),
     case("log_softmax", EXTREMES),
+    case("mean_squared_error", (3, 37), (3, 37)),
+    case("mean_squared_error", (2, 3, 2), (2, 3, 2), reduction="sum"),
     case("softmax_cross_entropy_loss", (3, 5), np.int64([4, 0, 2])),
     case("softmax_cross_entropy_loss", (3, 5), np.int32([4, 0, 2]), (5,), reduction="sum"),
     case("softmax_cross_entropy_loss", (3, 37), np.int64([4, -9, 2]), POSITIVE[0], ignore_index=-9),

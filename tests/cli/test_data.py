@@ -101,7 +101,7 @@ class Seeds(CommandTest):
     def test_an_overflow_gets_a_note(self):
         graph = self.graph(node("big", "constant", value=1e30), node("y", "mul", "big", "big"))
         done = self.command("run", graph, *TWO_CPUS)
-        self.assertIn("note: The output 'y' holds a NaN or an infinity.", done.stderr)
+        self.assertIn("note: The output 'y' holds a NaN or an infinity;", done.stderr)
 
 
 if __name__ == "__main__":
