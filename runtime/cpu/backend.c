@@ -48,6 +48,7 @@ static const table_row table[] = {
     {"concat", gx_cpu_plan_concat, .any_dtype = true},
     {"reshape", gx_cpu_plan_reshape, .any_dtype = true},
     {"transpose", gx_cpu_plan_transpose, .any_dtype = true},
+    {"trilu", gx_cpu_plan_trilu, .any_dtype = true},
     {"slice", gx_cpu_plan_slice, .any_dtype = true},
     {"pad", gx_cpu_plan_pad, .any_dtype = true},
     {"gather", gx_cpu_plan_gather, .any_dtype = true},

@@ -102,7 +102,7 @@ gx_cpu_planner gx_cpu_plan_matmul, gx_cpu_plan_gemm, gx_cpu_plan_linear, gx_cpu_
 gx_cpu_planner gx_cpu_plan_max_pool, gx_cpu_plan_average_pool, gx_cpu_plan_lrn;
 gx_cpu_planner gx_cpu_plan_reduce, gx_cpu_plan_global_average_pool;
 gx_cpu_planner gx_cpu_plan_softmax, gx_cpu_plan_log_softmax, gx_cpu_plan_layer_normalization;
-gx_cpu_planner gx_cpu_plan_concat, gx_cpu_plan_reshape, gx_cpu_plan_transpose;
+gx_cpu_planner gx_cpu_plan_concat, gx_cpu_plan_reshape, gx_cpu_plan_transpose, gx_cpu_plan_trilu;
 gx_cpu_planner gx_cpu_plan_slice, gx_cpu_plan_pad, gx_cpu_plan_gather, gx_cpu_plan_gather_nd;
 gx_cpu_planner gx_cpu_plan_conv_input_gradient, gx_cpu_plan_conv_weight_gradient;
 gx_cpu_planner gx_cpu_plan_max_pool_gradient, gx_cpu_plan_average_pool_gradient;

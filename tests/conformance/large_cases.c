@@ -62,6 +62,7 @@ static const kernel_case rows[] = {
     {"gather_nd", "[7 9 181] i64[191 2] -> [191 181]", BATCH_RANK(0)},
     {"pad", "[7 71 73] -> [7 74 75]", PAD(CONSTANT, 0, 1, 2)},
     {"trilu", "[191 181] -> [191 181]", LOWER(0)},
+    {"trilu", "[3 113 115] -> [3 113 115]", UPPER(1)},
 };
 
 const case_table large_cases = {rows, GX_COUNT_OF(rows)};

@@ -288,6 +288,8 @@ static const kernel_case rows[] = {
     {"trilu", "[1 7] -> [1 7]", LOWER(1)},
     {"trilu", "[5 7] -> [5 7]", UPPER(INT64_MAX)},
     {"trilu", "[5 7] -> [5 7]", UPPER(INT64_MIN)},
+    {"trilu", "[5 7] -> [5 7]", LOWER(INT64_MAX)},
+    {"trilu", "[5 7] -> [5 7]", LOWER(INT64_MIN)},
 };
 
 const case_table small_cases = {rows, GX_COUNT_OF(rows)};

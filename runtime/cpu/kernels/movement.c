@@ -54,6 +54,41 @@ gx_status gx_cpu_plan_concat(gx_kernel *kernel, gx_error **error)
     return GX_OK;
 }
 
+/* An item is a row. One side of the diagonal is copied, and the other cleared. */
+static void run_trilu(const gx_cpu_launch *launch, int64_t first, int64_t end)
+{
+    const gx_trilu_params *params = launch->kernel->request->params;
+    const gx_tensor_type *type = &launch->kernel->request->output;
+    int64_t rows = type->dims[type->rank - 2];
+    int64_t columns = type->dims[type->rank - 1];
+    int64_t element_bytes = gx_dtype_bytes(type->dtype);
+    /* Limited first, so that the sums cannot overflow. */
+    int64_t top_edge = gx_min(gx_max(params->diagonal, -rows), columns) + (params->upper ? 0 : 1);
+    for (int64_t row = first; row < end; row++) {
+        const char *from = (const char *)launch->inputs[0] + row * columns * element_bytes;
+        char *to = (char *)launch->output + row * columns * element_bytes;
+        int64_t edge = gx_min(gx_max(top_edge + row % rows, 0), columns);
+        size_t left = (size_t)(edge * element_bytes);
+        size_t right = (size_t)((columns - edge) * element_bytes);
+        if (params->upper) {
+            memset(to, 0, left);
+            memcpy(to + left, from + left, right);
+        } else {
+            memcpy(to, from, left);
+            memset(to + left, 0, right);
+        }
+    }
+}
+
+gx_status gx_cpu_plan_trilu(gx_kernel *kernel, gx_error **error)
+{
+    (void)error;
+    const gx_tensor_type *type = &kernel->request->output;
+    kernel->task = run_trilu;
+    kernel->item_count = gx_tensor_span(type, 0, type->rank - 1);
+    return GX_OK;
+}
+
 /* A transpose moves pieces: the longest runs of bytes that stay together. Pieces are neighbours in
  * the input down one axis, the rows, and in the output along another, the columns. Going over those
  * two in tiles uses whole cache lines on both sides. An item is one band of rows. */
