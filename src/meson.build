@@ -61,7 +61,7 @@ core_lib = static_library(
     'ops/elementwise.c', 'ops/layout.c', 'ops/matrix.c', 'ops/normalize.c', 'ops/opaque.c',
     'ops/registry.c', 'ops/request.c', 'ops/rules.c', 'ops/signature.c', 'ops/sources.c', 'ops/windowed.c',
     'ops/activations.c', 'ops/constants.c', 'ops/logic.c', 'ops/reductions.c', 'ops/reshapes.c',
-    'ops/selection.c', 'ops/terms.c',
+    'ops/selection.c', 'ops/softmax.c', 'ops/terms.c',
     'passes/evaluate.c', 'passes/operands.c', 'passes/seeds.c',
     'passes/finish.c', 'passes/infer.c', 'passes/resolve.c', 'passes/sort.c',
     'plan/losses.c', 'plan/lower.c', 'plan/memory.c', 'plan/ordering.c', 'plan/packing.c', 'plan/placement.c',
