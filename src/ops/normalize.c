@@ -238,7 +238,7 @@ const gx_op gx_op_batch_normalization = {
     .kernel = "formula",
     .adjust_request = adjust_batch_norm,
     .train = gx_train_batch_norm,
-    .statistics = 1 << GX_BATCH_NORM_MEAN | 1 << GX_BATCH_NORM_VARIANCE,
+    .untrained = 1 << GX_BATCH_NORM_MEAN | 1 << GX_BATCH_NORM_VARIANCE,
     .layer = &batch_norm_layer,
 };
 

@@ -136,7 +136,10 @@ struct gx_op {
     void (*adjust_request)(uint32_t port, gx_tensor_type *inputs, gx_kernel_request *request);
 
     gx_training_mode *train; /* for a node that is `in_training_mode` */
-    uint32_t statistics;     /* a bit for each operand that training tracks, and never trains */
+
+    /* A bit for each float operand that gets no gradient. In training mode, they are statistics of
+     * the batch, which steps track. */
+    uint32_t untrained;
 
     const gx_layer *layer;
     const char *ports; /* the GX_ATTR_SIZES attribute that names several outputs, or NULL */

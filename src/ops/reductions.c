@@ -166,6 +166,7 @@ const gx_op gx_op_softmax_cross_entropy_loss = {
     .work_kind = GX_WORK_LINES,
     .shape_work = shape_loss,
     .adjust_request = adjust_loss,
+    .untrained = 1 << 2, /* the classes' weights, as in PyTorch */
 };
 
 static gx_status infer_squared_error(gx_inference *inference)

@@ -137,7 +137,6 @@ static gx_view weigh_samples(const gx_backward *call, gx_view labels)
                            GX_VIEWS(weights, labels, ignored));
 }
 
-/* As in PyTorch, the classes' weights get no gradient. */
 void gx_cross_entropy_gradient(gx_backward *call)
 {
     if (!gx_wants(call, 0)) {

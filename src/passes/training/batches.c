@@ -181,7 +181,7 @@ static bool follow_opaque(const follower *state, const gx_node *node)
 static bool follow_training_mode(const follower *state, const gx_node *node)
 {
     gx_batching own = state->batches->values[node->inputs[0]];
-    bool has_statistics = node->op->statistics && own.kind != GX_BATCH_SHARED;
+    bool has_statistics = node->op->untrained && own.kind != GX_BATCH_SHARED;
     for (uint32_t port = 0; port < node->output_count; port++) {
         state->batches->values[node->first_output + port] =
             port && has_statistics ? (gx_batching){GX_BATCH_MEAN} : own;

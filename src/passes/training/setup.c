@@ -85,9 +85,9 @@ static gx_status find_loss(gx_graph *graph, gx_training *training, gx_error **er
     return GX_OK;
 }
 
-static bool is_statistic(const gx_node *reader, uint32_t operand)
+static bool is_untrained(const gx_node *reader, uint32_t operand)
 {
-    return operand < GX_MOST_NAMED_OPERANDS && reader->op->statistics >> operand & 1;
+    return operand < GX_MOST_NAMED_OPERANDS && reader->op->untrained >> operand & 1;
 }
 
 /* Goes back from the loss. A statistic is never trained, even where it is not tracked. */
@@ -103,9 +103,9 @@ static gx_status mark_learning(const gx_draft *draft)
         gx_node *node = &graph->nodes.items[id];
         for (uint32_t i = 0; i < node->input_count; i++) {
             const gx_value *operand = &graph->values.items[node->inputs[i]];
-            is_tracked[operand->producer] |= is_statistic(node, i) && node->in_training_mode;
+            is_tracked[operand->producer] |= is_untrained(node, i) && node->in_training_mode;
             matters[operand->producer] |=
-                matters[id] && gx_is_differentiable(operand) && !is_statistic(node, i);
+                matters[id] && gx_is_differentiable(operand) && !is_untrained(node, i);
         }
         const gx_tensor_type *type = graph->values.items[node->first_output].type;
         bool is_weight = node->op == &gx_op_weight && gx_tensor_elements(type) > 0 &&
