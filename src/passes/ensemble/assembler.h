@@ -23,6 +23,7 @@ typedef struct {
     gx_ensemble *ensemble;
     const gx_formation *formation;
     GX_VECTOR(gx_learner) learners;
+    uint32_t *learner_ids; /* for each node of the pass, or GX_NONE */
 
     /* Values that are made when first needed, and GX_NONE until then. */
     uint32_t zeros;
@@ -67,12 +68,30 @@ gx_view gx_whole_view(const gx_assembler *state, uint32_t value);
 /* The value of the user's that one of the pass's is named after. */
 uint32_t gx_users_like(const gx_assembler *state, uint32_t value);
 
+/* From learners.c: lists the learners, and adds their weights. */
+gx_status gx_find_learners(gx_assembler *state);
+
+/* Adds `value`, which is one copy's contribution, to its replica's sum. */
+gx_status gx_accumulate(gx_assembler *state, const gx_contribution *contribution, uint32_t replica,
+                        uint32_t micro_batch, uint32_t value);
+
+/* From copies.c: adds every copy of the pass, with its outputs and its contributions. */
+gx_status gx_copy_passes(gx_assembler *state);
+
 /* From exchange.c: sums each learner's `sums` over the replicas, and has them updated. */
 gx_status gx_exchange_and_update(gx_assembler *state);
 
 /* From updates.c: updates the weight that `replica` reads, at its home. */
 gx_status gx_update(gx_assembler *state, const gx_learner *learner, uint32_t replica,
                     gx_view gradient);
+
+/* Where a replica runs a node of the pass or of its program. */
+static inline uint32_t gx_device_of(const gx_assembler *state, uint32_t replica,
+                                    const gx_node *node)
+{
+    return state->formation
+        ->devices[(size_t)replica * state->graph->source->nodes.count + node->origin];
+}
 
 static inline bool gx_shares_weights(const gx_formation *formation)
 {
