@@ -1,6 +1,7 @@
 /* Writing checkpoints, and resuming from them. */
 #include "driver/checkpoint.h"
 
+#include "base/text.h"
 #include "io/weights.h"
 #include "ops/sources.h"
 
@@ -27,45 +28,94 @@ static const char *moment_name(gx_arena *arena, uint32_t moment, const char *wei
                            weight);
 }
 
+static gx_status fail_lacking(const gx_tensor_file *file, const char *name, gx_error **error)
+{
+    return gx_fail_at(error, ((gx_location){file->path, 1, 1}), "the checkpoint lacks '%s'", name);
+}
+
+/* A weight has all of its optimizer's state, or none if it was not being trained. */
+static gx_status find_moments(gx_arena *arena, const gx_tensor_file *file, gx_feed *feed,
+                              uint32_t weight, gx_strings *notes, gx_error **error)
+{
+    const gx_graph *graph = feed->graph;
+    const gx_node *node = &graph->nodes.items[weight];
+    gx_stored *moments = feed->moments[weight];
+    gx_tensor_type type = *graph->values.items[node->first_output].type;
+    const char *lacked = NULL;
+    type.dtype = GX_F32;
+    for (uint32_t i = 0; i < gx_optimizer_state_count(graph->training->optimizer); i++) {
+        const char *name;
+        GX_KEEP(name, moment_name(arena, i, node->name));
+        GX_TRY(gx_find_tensor(arena, file, name, &type, &moments[i], notes, error));
+        lacked = moments[i].bytes ? lacked : name;
+    }
+    return lacked && (moments[0].bytes || moments[1].bytes) ? fail_lacking(file, lacked, error)
+                                                            : GX_OK;
+}
+
 static gx_status resume_moments(gx_arena *arena, const gx_tensor_file *file, gx_feed *feed,
                                 gx_strings *notes, gx_error **error)
 {
     const gx_graph *graph = feed->graph;
+    const char *first_fresh = NULL;
+    uint32_t fresh = 0;
     for (uint32_t id = 0; id < graph->nodes.count; id++) {
         const gx_node *node = &graph->nodes.items[id];
-        bool has_state = node->role == GX_ROLE_WEIGHT && node->learning == GX_TRAINED;
-        for (uint32_t moment = 0;
-             has_state && moment < gx_optimizer_state_count(graph->training->optimizer); moment++) {
-            gx_tensor_type type = *graph->values.items[node->first_output].type;
-            const char *name;
-            type.dtype = GX_F32;
-            GX_KEEP(name, moment_name(arena, moment, node->name));
-            GX_TRY(
-                gx_find_tensor(arena, file, name, &type, &feed->moments[id][moment], notes, error));
+        if (node->role != GX_ROLE_WEIGHT || node->learning != GX_TRAINED) {
+            continue;
+        }
+        GX_TRY(find_moments(arena, file, feed, id, notes, error));
+        if (!feed->moments[id][0].bytes && fresh++ == 0) {
+            first_fresh = node->name;
         }
     }
-    return GX_OK;
+    return fresh == 0 ? GX_OK
+                      : gx_strings_add(arena, notes,
+                                       "%s has no optimizer state for %u of the trained weights, "
+                                       "such as '%s', so that starts from 0.",
+                                       file->path, fresh, first_fresh);
+}
+
+/* `found` is false for a file of weights alone, which has none of them. */
+static gx_status read_counters(gx_arena *arena, const gx_tensor_file *file, uint64_t *counters,
+                               bool *found, gx_strings *notes, gx_error **error)
+{
+    const char *lacked = NULL;
+    *found = false;
+    for (int i = 0; i < COUNTER_COUNT; i++) {
+        gx_stored stored;
+        GX_TRY(gx_find_tensor(arena, file, counter_names[i], &counter_type, &stored, notes, error));
+        if (!stored.bytes) {
+            lacked = lacked ? lacked : counter_names[i];
+            continue;
+        }
+        *found = true;
+        gx_stored_read(stored, &counter_type, &counters[i]);
+        if (i != SEED && counters[i] > INT64_MAX) {
+            return gx_fail_at(error, ((gx_location){file->path, 1, 1}),
+                              "'%s' is %" PRId64 ", but it is a count", counter_names[i],
+                              (int64_t)counters[i]);
+        }
+    }
+    return *found && lacked ? fail_lacking(file, lacked, error) : GX_OK;
 }
 
 /* A seed of 0 is the default, so it gives way to the checkpoint's. */
 gx_status gx_checkpoint_resume(gx_arena *arena, const gx_tensor_file *file, gx_feed *feed,
                                gx_strings *notes, gx_error **error)
 {
-    uint64_t counters[COUNTER_COUNT];
-    for (int i = 0; i < COUNTER_COUNT; i++) {
-        gx_stored stored;
-        GX_TRY(gx_find_tensor(arena, file, counter_names[i], &counter_type, &stored, notes, error));
-        if (!stored.bytes) {
-            return i == STEPS ? GX_OK
-                              : gx_fail_at(error, ((gx_location){file->path, 1, 1}),
-                                           "the checkpoint lacks '%s'", counter_names[i]);
-        }
-        gx_stored_read(stored, &counter_type, &counters[i]);
+    uint64_t counters[COUNTER_COUNT] = {0};
+    bool is_checkpoint;
+    GX_TRY(read_counters(arena, file, counters, &is_checkpoint, notes, error));
+    if (!is_checkpoint) {
+        return GX_OK;
     }
     feed->start = (gx_progress){counters[STEPS], counters[SAMPLES], counters[UPDATES]};
-    GX_TRY(gx_strings_add(
-        arena, notes, "Training resumes from %s, after %" PRIu64 " steps and %" PRIu64 " samples.",
-        file->path, counters[STEPS], counters[SAMPLES]));
+    GX_TRY(gx_strings_add(arena, notes,
+                          "Training resumes from %s, after %" PRIu64 " step%s and %" PRIu64
+                          " sample%s.",
+                          file->path, counters[STEPS], gx_plural(counters[STEPS]),
+                          counters[SAMPLES], gx_plural(counters[SAMPLES])));
     if (feed->seed && feed->seed != counters[SEED]) {
         GX_TRY(gx_strings_add(arena, notes,
                               "--seed replaces the checkpoint's, which is %" PRIu64 ".",
@@ -73,7 +123,7 @@ gx_status gx_checkpoint_resume(gx_arena *arena, const gx_tensor_file *file, gx_f
     }
     feed->seed = feed->seed ? feed->seed : counters[SEED];
     if (counters[MOMENTS] == gx_optimizer_state_count(feed->graph->training->optimizer)) {
-        return resume_moments(arena, file, feed, notes, error);
+        return counters[MOMENTS] ? resume_moments(arena, file, feed, notes, error) : GX_OK;
     }
     feed->start.updates = 0;
     return gx_strings_add(
