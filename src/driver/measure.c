@@ -89,16 +89,25 @@ static gx_status note_first_overflow(gx_run *run)
     return GX_OK;
 }
 
+/* The rest of a formation cannot change the results. */
+static bool cuts_alike(const gx_formation *a, const gx_formation *b)
+{
+    return a->replicas == b->replicas && a->micro_batches == b->micro_batches &&
+           a->samples == b->samples;
+}
+
 static gx_status verify(gx_bench *bench, gx_run *run, gx_error **error)
 {
     const gx_graph *graph = bench->feed.graph;
     gx_output_data *expected = bench->expected;
-    if (!expected || bench->expected_samples != run->schedule->samples) {
+    const gx_formation *formation = gx_schedule_formation(run->schedule);
+    gx_formation cut = formation ? *formation : (gx_formation){0};
+    if (!expected || !cuts_alike(&cut, &bench->expected_for)) {
         gx_bench_report(bench, "running the reference", 0, 1);
-        GX_TRY(gx_run_reference(bench->arena, &bench->feed, gx_schedule_formation(run->schedule),
-                                bench->options.steps - 1, &expected, error));
+        GX_TRY(gx_run_reference(bench->arena, &bench->feed, formation, bench->options.steps - 1,
+                                &expected, error));
         bench->expected = expected;
-        bench->expected_samples = run->schedule->samples;
+        bench->expected_for = (gx_formation){cut.replicas, cut.micro_batches, cut.samples};
     }
     for (uint32_t i = 0; i < graph->outputs.count; i++) {
         run->outputs[i].relative_error =

@@ -10,9 +10,9 @@ typedef struct {
     gx_run_options options;
     gx_feed feed;
     gx_strings notes;
-    gx_output_data *expected; /* the reference's outputs, once they are needed */
-    int64_t expected_samples; /* in a step of that */
-    const char *save_path;    /* where a run leaves a checkpoint, or NULL */
+    gx_output_data *expected;  /* the reference's outputs, once they are needed */
+    gx_formation expected_for; /* its counts and samples; all 0 without an ensemble */
+    const char *save_path;     /* where a run leaves a checkpoint, or NULL */
 } gx_bench;
 
 /* Reads the options and the input files. Even after a failure, the bench must be closed. */
