@@ -2,7 +2,7 @@
 #include "runtime/finite.h"
 
 #include "base/numbers.h"
-#include "ops/program.h"
+#include "ops/ensemble.h"
 #include "ops/sources.h"
 
 #include <inttypes.h>
@@ -202,12 +202,26 @@ static finding earliest_so_far(gx_finite *finite)
     return found;
 }
 
+static gx_duty duty_of(const gx_plan *plan, uint32_t buffer)
+{
+    return plan->graph->ensemble ? gx_seat_of(plan->graph, value_of(plan, buffer)->producer)->duty
+                                 : GX_DUTY_FORWARD;
+}
+
+/* A batch that is fetched ahead is judged in the step that uses it, if there is one. */
+static bool is_for_next_step(const gx_plan *plan, uint32_t buffer)
+{
+    gx_duty duty = duty_of(plan, buffer);
+    return duty == GX_DUTY_NEXT_BATCH || duty == GX_DUTY_PREFETCH;
+}
+
 void gx_finite_check_fed(const gx_session *session, uint64_t iteration)
 {
     const gx_plan *plan = session->plan;
     for (uint32_t buffer = 0; buffer < plan->buffers.count; buffer++) {
         const sighting *seen = sighting_of(session, buffer, gx_slot_of(plan, iteration));
-        if (plan->buffers.items[buffer].writer == GX_NONE && seen->nan != NO_ELEMENT) {
+        if (plan->buffers.items[buffer].writer == GX_NONE && seen->nan != NO_ELEMENT &&
+            !is_for_next_step(plan, buffer)) {
             keep_if_earliest(session->finite, (finding){moment_of(session, iteration, 0), buffer,
                                                         seen->nan, true, GX_NONE});
             return;
@@ -233,10 +247,14 @@ static uint32_t find_infinite_operand(const gx_session *session, const gx_step *
 /* The passes write a constant of one number into its reader's kernel, so it has no buffer. */
 static bool has_infinity_written_in(const gx_graph *program, const gx_step *step)
 {
+    uint32_t node = step->kind == GX_STEP_OP ? step->node : GX_NONE;
+    if (program->ensemble && node != GX_NONE) {
+        node = gx_seat_of(program, node)->model;
+        program = program->ensemble->program;
+    }
     const gx_graph *graph = gx_users_graph(program);
-    for (uint32_t i = 0; step->kind == GX_STEP_OP && i < gx_member_count(program, step->node);
-         i++) {
-        const gx_node *member = &graph->nodes.items[gx_member(program, step->node, i)];
+    for (uint32_t i = 0; node != GX_NONE && i < gx_member_count(program, node); i++) {
+        const gx_node *member = &graph->nodes.items[gx_member(program, node, i)];
         for (uint32_t operand = 0; operand < member->input_count; operand++) {
             double number;
             if (gx_constant_scalar(graph, member->inputs[operand], &number) && isinf(number)) {
@@ -262,8 +280,11 @@ gx_status gx_finite_check_step(gx_lane *lane, uint32_t id, uint64_t iteration)
         uint32_t buffer = step->first_write + port;
         sighting *seen = sighting_of(session, buffer, slot);
         GX_TRY(holds_floats(plan, buffer) ? scan_result(lane, buffer, slot, seen) : GX_OK);
+        if (plan->buffers.items[buffer].kind == GX_BUFFER_STATE) {
+            *sighting_of(session, plan->buffers.items[buffer].replaced, slot) = *seen;
+        }
         int64_t element = allows_infinity ? seen->nan : gx_min(seen->nan, seen->infinity);
-        if (element != NO_ELEMENT) {
+        if (element != NO_ELEMENT && !is_for_next_step(plan, buffer)) {
             keep_if_earliest(session->finite,
                              (finding){moment_of(session, iteration, id + 1), buffer, element,
                                        element == seen->nan, operand});
@@ -284,40 +305,71 @@ static gx_shown_shape show_index(const gx_tensor_type *type, int64_t element)
     return gx_show_shape(&index);
 }
 
+/* The user knows an ensemble's nodes only by those that they work for. */
+static const gx_node *blamed_node(const gx_plan *plan, uint32_t buffer)
+{
+    const gx_node *node = &plan->graph->nodes.items[value_of(plan, buffer)->producer];
+    return plan->graph->ensemble && node->origin != GX_NONE
+               ? &plan->graph->source->nodes.items[node->origin]
+               : node;
+}
+
+/* What goes before that node's op and name. */
+static const char *role_of(gx_duty duty)
+{
+    switch (duty) {
+    case GX_DUTY_BACKWARD:
+        return "the gradient of ";
+    case GX_DUTY_ACCUMULATE:
+        return "summing the gradient of ";
+    case GX_DUTY_EXCHANGE:
+        return "exchanging the gradients that go with ";
+    case GX_DUTY_UPDATE:
+        return "the update of ";
+    case GX_DUTY_FIRST_MOMENT:
+    case GX_DUTY_SECOND_MOMENT:
+        return "optimizer's state for the ";
+    default:
+        return "";
+    }
+}
+
 static void describe(const gx_session *session, const finding *found, gx_error **error)
 {
     const gx_plan *plan = session->plan;
     const gx_buffer *buffer = &plan->buffers.items[found->buffer];
     const gx_value *value = value_of(plan, found->buffer);
-    const gx_node *node = &plan->graph->nodes.items[value->producer];
+    const gx_node *node = blamed_node(plan, found->buffer);
+    const char *role = role_of(duty_of(plan, found->buffer));
     const gx_step *step = buffer->writer == GX_NONE ? NULL : &plan->steps.items[buffer->writer];
     const char *device = gx_session_device_name(session, buffer->device);
     const char *what = found->is_nan ? "a NaN" : "an infinity";
     if (!step) {
-        gx_error_set(error, node->at, "%s came from the %s '%s' on %s", what, node->op->name,
-                     node->name, device);
+        gx_error_set(error, node->at, "%s came from the %s%s '%s' on %s", what, role,
+                     node->op->name, node->name, device);
     } else if (step->kind != GX_STEP_TRANSFER) {
-        gx_error_set(error, node->at, "%s '%s' produced %s on %s", node->op->name, node->name, what,
-                     device);
+        gx_error_set(error, node->at, "%s%s '%s' produced %s on %s", role, node->op->name,
+                     node->name, what, device);
     } else {
         gx_error_set(error, node->at, "the copy of '%s' from %s to %s produced %s", value->name,
                      gx_session_device_name(session, gx_step_ends(plan, step).from), device, what);
     }
     gx_error_set_node(error, node->name);
-    gx_error_append(error, " in step %" PRIu64 ", first at index %s",
-                    found->when.iteration + session->finite->step_offset + 1,
-                    show_index(value->type, found->element).text);
-    if (node->output_count > 1) {
-        gx_error_append(error, " of '%s'", value->name);
+    gx_error_append(error, " in step %" PRIu64,
+                    found->when.iteration + session->finite->step_offset + 1);
+    const gx_ensemble *ensemble = plan->graph->ensemble;
+    if (ensemble && ensemble->formation.replicas > 1 && step) {
+        gx_error_append(error, " of replica %u", gx_seat_of(plan->graph, value->producer)->replica);
+    }
+    if (value->type->rank) {
+        gx_error_append(error, ", first at index %s", show_index(value->type, found->element).text);
+    }
+    if (plan->graph->nodes.items[value->producer].output_count > 1) {
+        gx_error_append(error, value->type->rank ? " of '%s'" : ", in '%s'", value->name);
     }
     if (found->infinite_operand != GX_NONE) {
         gx_error_append(error, "; its operand '%s' holds an infinity",
                         value_of(plan, found->infinite_operand)->name);
-    }
-    const gx_ensemble *ensemble = plan->graph->ensemble;
-    if (ensemble && ensemble->formation.replicas > 1 && step) {
-        gx_error_append(error, ", in replica %u",
-                        gx_seat_of(plan->graph, value->producer)->replica);
     }
     if (ensemble ? ensemble->program->source : plan->graph->source) {
         gx_error_append(error, "; the passes may have fused or rearranged it, so place with "

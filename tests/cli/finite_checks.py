@@ -104,3 +104,44 @@ class FiniteChecks(CommandTest):
         name = next(step["nodes"][0] for step in steps if step["kind"] == "op")
         for _ in range(5):
             self.assertIn(f"log '{name}' produced", self.finding(graph, x=ones_but((0, 0), -1)))
+
+    def test_a_gradient_is_named_by_its_node(self):
+        graph = self.graph(
+            node("w", "weight", shape=[2, 4]),
+            node("root", "sqrt", "w", device=self.second),
+            node("loss", "reduce_sum", "root", device=self.first),
+            train={"loss": "loss"},
+        )
+        self.assertIn(
+            f"the gradient of sqrt 'root' produced an infinity on {self.second} in step 1, "
+            "first at index [1, 2]",
+            self.finding(graph, w=ones_but((1, 2), 0)),
+        )
+
+    def fitted(self, y, learning_rate=0):
+        return self.graph(
+            node("x", "input", shape=[2, 4]),
+            node("w", "weight", shape=[2, 4], init="ones"),
+            y,
+            node("loss", "mean_squared_error", "y", "w"),
+            train={"loss": "loss", "learning_rate": learning_rate},
+        )
+
+    def test_an_update_is_named_by_its_weight(self):
+        graph = self.fitted(node("y", "identity", "x"), learning_rate=1e29)
+        self.assertRegex(
+            self.finding(graph, x=ones_but((0, 3), 1e12)),
+            r"the update of weight 'w' produced an infinity on \w+ in step 1, "
+            r"first at index \[0, 3\]",
+        )
+
+    def test_a_batch_that_is_fetched_ahead_is_judged_in_its_own_step(self):
+        graph = self.fitted(node("y", "tanh", "x", device=self.first))
+        rows = ones_but((5, 1), np.nan, (8, 4))
+        rows[2, 0] = np.inf
+        flags = ("--objective", "throughput", "--no-fuse")
+        self.command(*self.words(graph, {"x": rows}), *flags, "--steps", 2, env=self.env())
+        self.assertRegex(
+            self.finding(graph, *flags, x=rows),
+            r"a NaN came from the input 'x' on \w+ in step 3, first at index \[1, 1\]",
+        )
