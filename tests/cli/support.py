@@ -8,7 +8,9 @@ import atexit
 import functools
 import json
 import os
+import resource
 import shutil
+import signal
 import subprocess
 import tempfile
 import unittest
@@ -20,6 +22,7 @@ ROOT = Path(__file__).resolve().parents[2]
 COMMAND = os.path.abspath(os.environ["GX_TEST_COMMAND"])
 DOUBLE = os.environ.get("GX_TEST_DOUBLE")
 NVML_DOUBLE = os.environ.get("GX_TEST_NVML_DOUBLE")
+THOROUGH = os.environ.get("GX_TEST_THOROUGH") == "1"
 HANG_S = 120
 
 TITAN = ("--machine", ROOT / "graphs/machines/titan-x-gtx-1080.yaml")
@@ -95,6 +98,12 @@ def normal(*shape, seed=0):
 
 def relative_error(actual, expected):
     return np.linalg.norm(actual - expected) / np.linalg.norm(expected)
+
+
+def fill_disk():
+    """Makes a write fail part of the way through, even for root."""
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
 
 def refuse_constant(word):

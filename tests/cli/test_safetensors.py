@@ -1,4 +1,4 @@
-"""Weights from and to safetensors files, which are read and written here from the format's text."""
+"""Weights from and to safetensors files."""
 
 import json
 import struct
@@ -6,32 +6,9 @@ import unittest
 
 import numpy as np
 from support import ONE_STEP, TWO_CPUS, CommandTest, node, normal
+from tensor_files import KINDS, encode, framed, upper_halves
 
 RUN = (*TWO_CPUS, *ONE_STEP)
-
-# bf16 is the upper half of f32, so its bits stand for it here.
-KINDS = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2", "F8_E4M3": "u1"}
-KINDS |= {"I64": "<i8", "I32": "<i4", "I8": "i1", "BOOL": "?"}
-
-
-def framed(header, body=b"", padding=8):
-    text = json.dumps(header, separators=(",", ":"), ensure_ascii=False).encode()
-    text += b" " * (-len(text) % padding)
-    return struct.pack("<Q", len(text)) + text + body
-
-
-def encode(arrays, metadata=None, padding=8):
-    header, body = {"__metadata__": metadata} if metadata else {}, b""
-    for name, array in arrays.items():
-        kind = next(kind for kind, dtype in KINDS.items() if array.dtype == dtype)
-        span = [len(body), len(body) + array.nbytes]
-        header[name] = {"dtype": kind, "shape": array.shape, "data_offsets": span}
-        body += array.tobytes()
-    return framed(header, body, padding)
-
-
-def upper_halves(x):
-    return (x.view(np.uint32) >> 16).astype(np.uint16)
 
 
 class SafetensorsTest(CommandTest):

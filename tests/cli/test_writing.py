@@ -1,18 +1,10 @@
 """Files that cannot be written: exit 1, and whatever was there stays whole."""
 
-import resource
-import signal
 import unittest
 
-from support import CHAINS, TITAN, TWO_CPUS, CommandTest
+from support import CHAINS, TITAN, TWO_CPUS, CommandTest, fill_disk
 
 RUN = ("run", *CHAINS, *TWO_CPUS)
-
-
-def fill_disk():
-    """Makes a write fail part of the way through, even for root."""
-    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
 
 class Writing(CommandTest):
