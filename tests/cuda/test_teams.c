@@ -2,6 +2,7 @@
 #include "cuda/on_double.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 enum {
     RANKS = 3,
@@ -24,6 +25,7 @@ typedef struct {
 static test_rig rig;
 static gx_team *team;
 static member members[RANKS];
+static gx_double_link link_to_rank_1;
 
 static const gx_collective_api *collectives(void)
 {
@@ -45,6 +47,7 @@ static void open_devices(uint64_t seed)
     gx_double_config config = gx_double_defaults();
     config.device_count = RANKS;
     config.seed = seed;
+    config.links[2][1] = link_to_rank_1;
     gx_double_reset(&config);
     rig = rig_open(&target);
 }
@@ -139,6 +142,18 @@ START_TEST(every_rank_gets_the_sum_in_stream_order)
         close_team();
         assert_double_is_clean();
     }
+}
+END_TEST
+
+START_TEST(a_corrupting_link_spoils_a_sum_unless_nccl_avoids_it)
+{
+    link_to_rank_1.kind = GX_DOUBLE_LINK_ZEROS;
+    setenv("NCCL_P2P_DISABLE", _i ? "1" : "0", 1);
+    open_team(1, GX_F32);
+    run_ranks(NULL);
+    const float *sums = rig_read(&rig, &members[1].output, "all_reduce");
+    ck_assert_float_eq(sums[0], _i ? -9 : 0);
+    close_team();
 }
 END_TEST
 
@@ -255,6 +270,7 @@ void add_tests(TCase *tests)
 {
     cuda_module();
     tcase_add_test(tests, every_rank_gets_the_sum_in_stream_order);
+    tcase_add_loop_test(tests, a_corrupting_link_spoils_a_sum_unless_nccl_avoids_it, 0, 2);
     tcase_add_test(tests, abandoning_frees_the_ranks_that_wait);
     tcase_add_test(tests, every_rank_hears_of_a_failure_and_nothing_waits);
     tcase_add_test(tests, the_double_refuses_what_would_hang_or_corrupt);

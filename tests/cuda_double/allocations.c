@@ -105,6 +105,9 @@ static cudaError_t release(dbl_kind kind, void *pointer)
     if (!allocation) {
         return cudaErrorInvalidValue;
     }
+    if (allocation->is_registered) {
+        return DBL_REJECT(cudaErrorInvalidValue, "the memory was pinned by cudaHostRegister");
+    }
     dbl_run_everything();
     dbl_unregister(kind, pointer);
     if (allocation->device != DBL_HOST) {
@@ -136,6 +139,49 @@ cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)
 cudaError_t cudaFreeHost(void *ptr)
 {
     return DBL_RUNTIME_RELEASE(release(DBL_PINNED_MEMORY, ptr));
+}
+
+static cudaError_t register_memory(void *pointer, size_t bytes, unsigned flags)
+{
+    if (!pointer || bytes == 0 ||
+        flags & ~(unsigned)(cudaHostRegisterPortable | cudaHostRegisterMapped)) {
+        return DBL_REJECT(cudaErrorInvalidValue,
+                          "the range is empty, or the double lacks flags %#x", flags);
+    }
+    uintptr_t start = (uintptr_t)pointer;
+    const dbl_allocation *below = dbl_find_below(DBL_PINNED_MEMORY, start + bytes - 1);
+    if (dbl_allocation_at(start) || (below && (uintptr_t)below->base >= start)) {
+        return DBL_REJECT(cudaErrorHostMemoryAlreadyRegistered,
+                          "some of the range is already CUDA's");
+    }
+    dbl_allocation allocation = {DBL_HOST, pointer, pointer, bytes, .is_registered = true};
+    dbl_register(DBL_PINNED_MEMORY, pointer, dbl_duplicate(&allocation, sizeof allocation));
+    return cudaSuccess;
+}
+
+cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)
+{
+    return DBL_RUNTIME_CALL(register_memory(ptr, size, flags));
+}
+
+static cudaError_t unregister_memory(void *pointer)
+{
+    dbl_allocation *allocation = dbl_find(DBL_PINNED_MEMORY, pointer);
+    if (!allocation) {
+        return cudaErrorHostMemoryNotRegistered;
+    }
+    if (!allocation->is_registered) {
+        return DBL_REJECT(cudaErrorHostMemoryNotRegistered, "the memory came from cudaHostAlloc");
+    }
+    dbl_run_everything();
+    dbl_unregister(DBL_PINNED_MEMORY, pointer);
+    free(allocation);
+    return cudaSuccess;
+}
+
+cudaError_t cudaHostUnregister(void *ptr)
+{
+    return DBL_RUNTIME_RELEASE(unregister_memory(ptr));
 }
 
 static cudaError_t get_memory_info(size_t *free_bytes, size_t *total_bytes)

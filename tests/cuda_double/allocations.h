@@ -13,6 +13,7 @@ typedef struct dbl_allocation {
     unsigned char *base; /* what the caller was given; it faults if the memory is a device's */
     unsigned char *data; /* where the bytes are */
     size_t bytes;
+    bool is_registered; /* the caller's own memory, pinned by cudaHostRegister */
 } dbl_allocation;
 
 /* The allocation that holds `address`, or null. */

@@ -1,6 +1,7 @@
 /* The runtime's asynchronous copies and fills. Their pointers are resolved when they are submitted,
  * which is safe because freeing memory first runs all pending work. */
 #include "allocations.h"
+#include "peers.h"
 #include "schedule.h"
 
 #include <string.h>
@@ -16,6 +17,7 @@ typedef struct copy {
     void *to;
     const void *from;
     size_t bytes;
+    gx_double_link_kind fate;
     unsigned char snapshot[]; /* of a pageable source */
 } copy;
 
@@ -29,7 +31,7 @@ static cudaError_t run_copy(const void *arguments, int device)
 {
     (void)device;
     const copy *job = arguments;
-    memcpy(job->to, job->from, job->bytes);
+    dbl_deliver(job->fate, job->to, job->from, job->bytes);
     return cudaSuccess;
 }
 
@@ -56,11 +58,6 @@ static bool locate(endpoint *side, const void *pointer, size_t bytes)
     return side->data != NULL;
 }
 
-static bool are_peers(int a, int b)
-{
-    return dbl.peer_enabled[a][b] || dbl.peer_enabled[b][a];
-}
-
 static enum cudaMemcpyKind direction(const endpoint *to, const endpoint *from)
 {
     if (from->device == DBL_HOST) {
@@ -76,10 +73,17 @@ static void count_copy(const endpoint *to, const endpoint *from)
     dbl.counters.downloads += kind == cudaMemcpyDeviceToHost;
     dbl.counters.pageable_copies += to->pageable || from->pageable;
     if (kind == cudaMemcpyDeviceToDevice && to->device != from->device) {
-        bool direct = are_peers(to->device, from->device);
+        bool direct = dbl_are_peers(to->device, from->device);
         dbl.counters.peer_copies += direct;
         dbl.counters.staged_copies += !direct;
     }
+}
+
+static gx_double_link_kind fate_of(const endpoint *to, const endpoint *from, size_t bytes)
+{
+    bool is_direct =
+        direction(to, from) == cudaMemcpyDeviceToDevice && dbl_are_peers(to->device, from->device);
+    return is_direct ? dbl_fate_of(from->device, to->device, bytes) : GX_DOUBLE_LINK_GOOD;
 }
 
 /* As with a driver, pageable memory is finished with by the time the call returns. */
@@ -99,6 +103,8 @@ static cudaError_t submit_copy(const endpoint *to, const endpoint *from, size_t 
     job->to = to->data;
     job->from = from->pageable ? memcpy(job->snapshot, from->data, bytes) : from->data;
     job->bytes = bytes;
+    job->fate = fate_of(to, from, bytes);
+    dbl.counters.corrupted_copies += job->fate != GX_DOUBLE_LINK_GOOD;
     count_copy(to, from);
     dbl_submit(stream, DBL_WORK_COPY, run_copy, job);
     if (to->pageable) {
@@ -123,7 +129,8 @@ static cudaError_t copy_by_kind(void *target, const void *source, size_t bytes,
         return DBL_REJECT(cudaErrorInvalidValue, "the copy is of kind %d, but its pointers say %d",
                           (int)kind, (int)actual);
     }
-    if (actual == cudaMemcpyDeviceToDevice && to.device != from.device && !dbl.config.peer_access) {
+    if (actual == cudaMemcpyDeviceToDevice && to.device != from.device &&
+        !dbl_offers_access(to.device, from.device) && !dbl_offers_access(from.device, to.device)) {
         return DBL_REJECT(cudaErrorInvalidValue,
                           "only cudaMemcpyPeerAsync is promised to work without peer access");
     }

@@ -14,6 +14,21 @@ enum {
     GX_DOUBLE_MAX_DEVICES = 16
 };
 
+typedef enum gx_double_link_kind {
+    GX_DOUBLE_LINK_DEFAULT, /* good or none, as `peer_access` says */
+    GX_DOUBLE_LINK_GOOD,
+    GX_DOUBLE_LINK_NONE,    /* access is not offered */
+    GX_DOUBLE_LINK_REFUSED, /* it is offered, but enabling it fails */
+    GX_DOUBLE_LINK_ZEROS,   /* every call succeeds, and a direct copy delivers zeros */
+    GX_DOUBLE_LINK_STALE    /* or leaves its destination as it was */
+} gx_double_link_kind;
+
+/* One card's access to another, and the way that data takes from it to the other. */
+typedef struct gx_double_link {
+    gx_double_link_kind kind;
+    size_t exact_bytes; /* a corrupting link spares copies up to this size */
+} gx_double_link;
+
 typedef struct gx_double_config {
     int device_count;
     bool peer_access;   /* whether the devices offer it to each other */
@@ -25,13 +40,14 @@ typedef struct gx_double_config {
     bool reversed;          /* device 0 is the last card, as under CUDA_VISIBLE_DEVICES=1,0 */
     bool offers_no_engines; /* the heuristics of cuDNN and cuBLASLt find nothing */
     int architecture[GX_DOUBLE_MAX_DEVICES]; /* 80 is compute capability 8.0 */
+    gx_double_link links[GX_DOUBLE_MAX_DEVICES][GX_DOUBLE_MAX_DEVICES]; /* [from][to], by card */
 } gx_double_config;
 
 /* Objects that have been created and not released. A release counts even if it returns an injected
  * or sticky error, so `total` is 0 after correct clean-up whatever went wrong before. */
 typedef struct gx_double_live {
     long device_allocations;
-    long pinned_allocations;
+    long pinned_allocations; /* registered ranges too */
     long streams;
     long events;
     long libraries;
@@ -56,6 +72,7 @@ typedef struct gx_double_counters {
     long pageable_copies; /* uploads and downloads whose host side is not pinned */
     long peer_copies;     /* between two devices with peer access enabled */
     long staged_copies; /* between two devices without it, which a driver takes through the host */
+    long corrupted_copies;
     long cubins_compiled;
     long injected_failures;
     long complaints; /* broken rules; each is also described on stderr */

@@ -1,4 +1,4 @@
-/* The runtime's device functions: discovery, the current device and peer access. */
+/* The runtime's device functions: discovery, and the current device. */
 #include "state.h"
 
 #include <stdio.h>
@@ -145,43 +145,4 @@ static cudaError_t get_bus_id(char *text, int capacity, int device)
 cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)
 {
     return DBL_RUNTIME_CALL(get_bus_id(pciBusId, len, device));
-}
-
-static cudaError_t can_access_peer(int *can, int device, int peer)
-{
-    if (!dbl_is_device(device) || !dbl_is_device(peer)) {
-        return cudaErrorInvalidDevice;
-    }
-    return answer(can, dbl.config.peer_access && device != peer);
-}
-
-cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)
-{
-    return DBL_RUNTIME_CALL(can_access_peer(canAccessPeer, device, peerDevice));
-}
-
-static cudaError_t set_peer_access(int peer, bool enable)
-{
-    if (!dbl_is_device(peer) || peer == dbl_current_device) {
-        return cudaErrorInvalidDevice;
-    }
-    if (enable && !dbl.config.peer_access) {
-        return cudaErrorPeerAccessUnsupported;
-    }
-    bool *enabled = &dbl.peer_enabled[dbl_current_device][peer];
-    if (*enabled == enable) {
-        return enable ? cudaErrorPeerAccessAlreadyEnabled : cudaErrorPeerAccessNotEnabled;
-    }
-    *enabled = enable;
-    return cudaSuccess;
-}
-
-cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)
-{
-    return DBL_RUNTIME_CALL(flags ? cudaErrorInvalidValue : set_peer_access(peerDevice, true));
-}
-
-cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)
-{
-    return DBL_RUNTIME_CALL(set_peer_access(peerDevice, false));
 }

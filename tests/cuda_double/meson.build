@@ -8,8 +8,8 @@ cuda_double_lib = shared_library(
   'cuda_double',
   files(
     'allocations.c', 'blas.c', 'blas_lt.c', 'convolve.c', 'copies.c', 'devices.c', 'dnn.c',
-    'dnn_descriptors.c', 'elements.c', 'gemm.c', 'kernels.c', 'multiply.c', 'nccl.c',
-    'registry.c', 'schedule.c', 'state.c', 'streams.c', 'support.c',
+    'dnn_descriptors.c', 'elements.c', 'environment.c', 'gemm.c', 'kernels.c', 'multiply.c',
+    'nccl.c', 'peers.c', 'registry.c', 'schedule.c', 'state.c', 'streams.c', 'support.c',
     'ptx/access.c', 'ptx/compute.c', 'ptx/decode.c', 'ptx/grid.c', 'ptx/parse.c', 'ptx/tokens.c',
     'ptx/warp.c',
   ),
@@ -33,7 +33,7 @@ cuda_double_dep = declare_dependency(
   dependencies: cuda_headers_dep,
 )
 
-foreach name : ['blas', 'dnn', 'ordering', 'ptx', 'rules']
+foreach name : ['blas', 'dnn', 'ordering', 'peers', 'ptx', 'rules']
   test(
     'double_' + name,
     executable(

@@ -1,6 +1,7 @@
 /* NCCL, as one thread uses it for all of a clique's ranks: sums that are issued in groups. */
 #include "allocations.h"
 #include "elements.h"
+#include "peers.h"
 #include "runtime/cuda/nccl/interface.h"
 #include "schedule.h"
 
@@ -23,6 +24,7 @@ struct gx_nccl_rank {
     int size; /* of the clique */
     int number;
     int device;
+    bool goes_directly; /* wherever both devices are offered peer access */
 };
 
 typedef struct share {
@@ -107,8 +109,11 @@ static gx_nccl_result create_clique(gx_nccl_rank **ranks, int count, const int *
         is_taken[devices[i]] = true;
     }
     cliques++;
+    const char *disabled = getenv("NCCL_P2P_DISABLE");
+    bool goes_directly = !disabled || strcmp(disabled, "1") != 0;
     for (int i = 0; i < count; i++) {
-        ranks[i] = dbl_duplicate(&(gx_nccl_rank){cliques, count, i, devices[i]}, sizeof **ranks);
+        gx_nccl_rank rank = {cliques, count, i, devices[i], goes_directly};
+        ranks[i] = dbl_duplicate(&rank, sizeof rank);
         dbl_register(DBL_COMMUNICATOR, ranks[i], ranks[i]);
     }
     return GX_NCCL_SUCCESS;
@@ -226,6 +231,16 @@ gx_nccl_result ncclAllReduce(const void *from, void *to, size_t count, gx_nccl_t
     return result;
 }
 
+/* NCCL sets up peer access for itself, whatever the program has enabled. */
+static gx_double_link_kind fate_on_way_to(const sum *job, int rank, size_t bytes)
+{
+    int to = job->shares[rank].device;
+    int from = job->shares[(rank + job->joined - 1) % job->joined].device;
+    bool is_direct =
+        job->first.goes_directly && dbl_offers_access(from, to) && dbl_offers_access(to, from);
+    return is_direct ? dbl_fate_of(from, to, bytes) : GX_DOUBLE_LINK_GOOD;
+}
+
 /* Each addition is rounded to the type, as it is on the way round a ring. */
 static cudaError_t run_sum(const void *arguments, int device)
 {
@@ -249,7 +264,7 @@ static cudaError_t run_sum(const void *arguments, int device)
         }
     }
     for (int i = 0; i < job->joined; i++) {
-        memcpy(to[i], totals, bytes);
+        dbl_deliver(fate_on_way_to(job, i, bytes), to[i], totals, bytes);
     }
     free(totals);
     return cudaSuccess;

@@ -1,10 +1,9 @@
 /* The lock, configuration, errors and planned failures. */
 #include "state.h"
+#include "environment.h"
 #include "schedule.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -23,8 +22,7 @@ static bool configured;
 static _Thread_local cudaError_t last_error;
 static const char *present_call;
 static char complaint[COMPLAINT_BYTES];
-static char failing_name[64];
-static long calls_until_failure; /* 0 when none is planned */
+static dbl_planned_failure failure;
 
 gx_double_config gx_double_defaults(void)
 {
@@ -48,67 +46,18 @@ static void configure(const gx_double_config *config)
         dbl_abort("the device count must be from 0 to 16");
     }
     dbl = (dbl_state){.config = *config, .random = config->seed};
-    calls_until_failure = 0;
+    failure.calls_left = 0;
     complaint[0] = '\0';
     configured = true;
-}
-
-static void plan_failure(const char *name, size_t length, long nth)
-{
-    snprintf(failing_name, sizeof failing_name, "%.*s", (int)length, name);
-    calls_until_failure = nth;
-}
-
-static long parse_number(const char *variable, const char *text, long limit)
-{
-    char *end = NULL;
-    errno = 0;
-    long value = strtol(text, &end, 10);
-    if (errno != 0 || end == text || *end != '\0' || value < 0 || value > limit) {
-        char reason[COMPLAINT_BYTES];
-        snprintf(reason, sizeof reason, "%s: '%s' is not a number from 0 to %ld", variable, text,
-                 limit);
-        dbl_abort(reason);
-    }
-    return value;
-}
-
-static long setting(const char *variable, long fallback, long limit)
-{
-    const char *text = getenv(variable);
-    return text && *text ? parse_number(variable, text, limit) : fallback;
-}
-
-static void configure_from_environment(void)
-{
-    gx_double_config config = gx_double_defaults();
-    config.device_count =
-        (int)setting("GX_DOUBLE_DEVICES", config.device_count, GX_DOUBLE_MAX_DEVICES);
-    config.peer_access = setting("GX_DOUBLE_PEER", config.peer_access, 1);
-    config.seed = (uint64_t)setting("GX_DOUBLE_SEED", (long)config.seed, LONG_MAX);
-    config.driver_version = (int)setting("GX_DOUBLE_DRIVER", config.driver_version, INT_MAX);
-    config.nccl_version = (int)setting("GX_DOUBLE_NCCL", config.nccl_version, INT_MAX);
-    config.taken_bytes = (size_t)setting("GX_DOUBLE_TAKEN_MIB", 0, INT_MAX) << 20;
-    config.reversed = setting("GX_DOUBLE_REVERSED", config.reversed, 1);
-    config.offers_no_engines = setting("GX_DOUBLE_NO_ENGINES", config.offers_no_engines, 1);
-    configure(&config);
-
-    const char *failure = getenv("GX_DOUBLE_FAIL");
-    if (failure && *failure) {
-        const char *colon = strchr(failure, ':');
-        if (!colon) {
-            dbl_abort("GX_DOUBLE_FAIL must read NAME:N");
-        }
-        plan_failure(failure, (size_t)(colon - failure),
-                     parse_number("GX_DOUBLE_FAIL", colon + 1, LONG_MAX));
-    }
 }
 
 void dbl_lock(void)
 {
     pthread_mutex_lock(&lock);
     if (!configured) {
-        configure_from_environment();
+        gx_double_config config = dbl_config_from_environment();
+        configure(&config);
+        failure = dbl_failure_from_environment();
     }
     dbl.refusal = cudaSuccess;
 }
@@ -120,14 +69,14 @@ void dbl_unlock(void)
 
 bool dbl_failure_due(const char *name)
 {
-    if (calls_until_failure <= 0) {
+    if (failure.calls_left <= 0) {
         return false;
     }
     /* The headers rename some functions, such as cublasCreate to cublasCreate_v2. */
-    size_t length = strlen(failing_name);
-    bool matches = strncmp(name, failing_name, length) == 0 &&
+    size_t length = strlen(failure.name);
+    bool matches = strncmp(name, failure.name, length) == 0 &&
                    (name[length] == '\0' || strcmp(name + length, "_v2") == 0);
-    if (!matches || --calls_until_failure > 0) {
+    if (!matches || --failure.calls_left > 0) {
         return false;
     }
     dbl.counters.injected_failures++;
@@ -221,11 +170,8 @@ void gx_double_reset(const gx_double_config *config)
 void gx_double_fail(const char *name, long nth)
 {
     dbl_lock();
-    if (name) {
-        plan_failure(name, strlen(name), nth);
-    } else {
-        calls_until_failure = 0;
-    }
+    snprintf(failure.name, sizeof failure.name, "%s", name ? name : "");
+    failure.calls_left = name ? nth : 0;
     dbl_unlock();
 }
 
