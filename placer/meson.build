@@ -1,7 +1,7 @@
 placer_lib = static_library(
   'placer',
   files(
-    'assumptions.c', 'bounds.c', 'budget.c', 'cost.c', 'critical_path.c', 'explain.c', 'issue.c',
+    'assumptions.c', 'bounds.c', 'budget.c', 'collectives.c', 'cost.c', 'critical_path.c', 'explain.c', 'issue.c',
     'lags.c', 'memory_bounds.c', 'node_times.c', 'pipeline.c', 'place.c', 'predict.c', 'problem.c',
     'programs.c', 'proposal.c', 'search.c', 'sharing.c', 'simulate.c', 'trial.c', 'unroll.c',
     'ensemble/attempt.c', 'ensemble/choose.c', 'ensemble/conclude.c', 'ensemble/order.c',

@@ -30,7 +30,8 @@ typedef struct {
 
     /* An ensemble is made for one placement, so it has only one time for each node. */
     bool is_placed;
-    int64_t stagger_ns; /* by which the host starts each replica later than the one before */
+    int64_t stagger_ns;    /* by which the host starts each replica later than the one before */
+    bool exchange_is_free; /* to find what the exchange of gradients adds to a step */
 
     uint32_t *follows; /* the hand placement's order, for gx_sequence_nodes; or NULL */
     gx_strings assumptions;

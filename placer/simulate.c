@@ -3,6 +3,7 @@
 
 #include "base/heap.h"
 #include "base/numbers.h"
+#include "placer/collectives.h"
 #include "placer/sharing.h"
 
 /* The steps that lack only one of a device's engines, oldest first. */
@@ -26,6 +27,7 @@ typedef struct {
 
     /* For the first rank of each collective: how many have become ready, and then have ended. */
     uint32_t *roll_calls;
+    gx_drag drags[GX_MAX_DEVICES];
 } simulation;
 
 static const gx_step *step_of(const simulation *state, uint32_t activity)
@@ -71,17 +73,32 @@ static const gx_route *route_of(const simulation *state, const gx_step *step)
 
 static int64_t bytes_of(const simulation *state, const gx_step *step)
 {
-    return gx_step_wire_bytes(state->plan, step);
+    int64_t bytes = gx_step_wire_bytes(state->plan, step);
+    return step->kind == GX_STEP_COLLECTIVE ? gx_collective_bytes(route_of(state, step), bytes)
+                                            : bytes;
+}
+
+static bool is_free(const simulation *state, const gx_step *step)
+{
+    return state->problem->exchange_is_free && gx_step_exchanges(state->plan, step);
+}
+
+static gx_drag *drag_of(simulation *state, const gx_step *step)
+{
+    return &state->drags[gx_step_ends(state->plan, step).from];
 }
 
 static bool shares_links(const simulation *state, const gx_step *step)
 {
     return step->kind != GX_STEP_OP && state->plan->machine->contention &&
-           bytes_of(state, step) > 0;
+           bytes_of(state, step) > 0 && !is_free(state, step);
 }
 
 static int64_t timer_ns(const simulation *state, const gx_step *step)
 {
+    if (is_free(state, step)) {
+        return 0;
+    }
     if (step->kind == GX_STEP_OP) {
         return gx_problem_time(state->problem, step->node, gx_step_ends(state->plan, step).from);
     }
@@ -96,10 +113,16 @@ static int64_t timer_ns(const simulation *state, const gx_step *step)
 
 static gx_status start_step(simulation *state, uint32_t id, uint32_t cause)
 {
+    const gx_step *step = step_of(state, id);
+    if (step->kind == GX_STEP_COLLECTIVE) {
+        gx_drag_change(drag_of(state, step), state->now_ns, 1);
+    } else if (step->kind == GX_STEP_OP) {
+        (void)gx_drag_settle(drag_of(state, step), state->now_ns);
+    }
     state->timeline->spans[id].start_ns = state->now_ns;
     state->timeline->causes[id] = cause;
     return gx_heap_push(state->scratch, &state->timers,
-                        gx_sum(state->now_ns, timer_ns(state, step_of(state, id))), id);
+                        gx_sum(state->now_ns, timer_ns(state, step)), id);
 }
 
 /* Counts one rank of a collective in. Once all have come, gives how many, and the first. */
@@ -182,6 +205,9 @@ static gx_status serve_line(simulation *state, uint32_t device, uint32_t cause)
 static gx_status close_step(simulation *state, uint32_t id)
 {
     const gx_step *step = step_of(state, id);
+    if (step->kind == GX_STEP_COLLECTIVE) {
+        gx_drag_change(drag_of(state, step), state->now_ns, -1);
+    }
     state->timeline->spans[id].end_ns = state->now_ns;
     state->timeline->ends_ns[id / state->plan->steps.count] = state->now_ns;
     adjust_engines(state, step, 1);
@@ -216,7 +242,11 @@ static gx_status fire_timer(simulation *state)
         return gx_traffic_add(state->scratch, &state->traffic, id, route_of(state, step),
                               bytes_of(state, step));
     }
-    return end_step(state, id);
+    int64_t lost_ns =
+        step->kind == GX_STEP_OP ? gx_drag_settle(drag_of(state, step), state->now_ns) : 0;
+    return lost_ns
+               ? gx_heap_push(state->scratch, &state->timers, gx_sum(state->now_ns, lost_ns), id)
+               : end_step(state, id);
 }
 
 static gx_status run_events(simulation *state)

@@ -4,7 +4,11 @@
 #include "base/numbers.h"
 #include "ops/opaque.h"
 #include "placer/assumptions.h"
+#include "placer/collectives.h"
+#include "placer/predict.h"
 #include "placer/reasons.h"
+
+#include <string.h>
 
 /* The passes' work, each node at its least time, shared perfectly among the devices that can take
  * any. */
@@ -24,6 +28,39 @@ static int64_t bound_ns(const gx_planner *planner)
         work_ns += least_ns == INT64_MAX ? 0 : (double)least_ns;
     }
     return usable.count ? (int64_t)(work_ns * planner->request.replicas / usable.count) : 0;
+}
+
+/* The exchange runs beside other work and slows it, so the critical path does not show its cost.
+ * That is what a step would save if it took no time, and the other limits are those of such a step.
+ */
+static gx_status weigh_exchange(const gx_planner *planner, const gx_attempt *best)
+{
+    gx_schedule *schedule = best->schedule;
+    if (gx_schedule_formation(schedule)->exchange == GX_EXCHANGE_AUTO) {
+        return GX_OK;
+    }
+    gx_problem problem = best->problem;
+    gx_schedule ideal = {planner->arena, .plan = schedule->plan};
+    problem.exchange_is_free = true;
+    GX_TRY(gx_predict_latency(&problem, &ideal));
+    if (ideal.step_ns <= schedule->step_ns) {
+        memcpy(schedule->critical_ns, ideal.critical_ns, sizeof ideal.critical_ns);
+        schedule->critical_ns[GX_LIMIT_COLLECTIVE] = schedule->step_ns - ideal.step_ns;
+    }
+    return GX_OK;
+}
+
+static void add_up_op_times(const gx_attempt *best)
+{
+    const gx_plan *plan = best->schedule->plan;
+    for (const gx_step *step = plan->steps.items; step < plan->steps.items + plan->steps.count;
+         step++) {
+        uint32_t device = gx_step_ends(plan, step).from;
+        if (step->kind == GX_STEP_OP && !gx_step_exchanges(plan, step)) {
+            best->schedule->useful_ns[plan->machine->devices.items[device].kind] +=
+                (double)gx_problem_time(&best->problem, step->node, device);
+        }
+    }
 }
 
 static int64_t group_ns(const gx_planner *planner, uint32_t node, uint32_t device)
@@ -143,9 +180,6 @@ static gx_status note_model(const gx_planner *planner, gx_schedule *schedule)
             ? NULL
             : "No loader's rate is stated, so data is taken to come as fast as it is used; an "
               "input's 'rate', or --rate, gives one.",
-        has_collective ? "NCCL's all-reduce is costed as a ring on the machine's routes, which "
-                         "slows no op that runs beside it."
-                       : NULL,
         planner->graph->training && schedule->plan->graph->ensemble->program->source
             ? "A gradient's kernel is costed like the forward op with the same arithmetic."
             : NULL,
@@ -158,6 +192,13 @@ static gx_status note_model(const gx_planner *planner, gx_schedule *schedule)
         GX_TRY(sentences[i]
                    ? gx_strings_add(schedule->arena, &schedule->assumptions, "%s", sentences[i])
                    : GX_OK);
+    }
+    if (has_collective) {
+        GX_TRY(
+            gx_strings_add(schedule->arena, &schedule->assumptions,
+                           "NCCL's all-reduce is a ring on the machine's routes. It gets %.0f%% of "
+                           "a staged route's speed, and the ops beside it lose %.0f%% of theirs.",
+                           100 * GX_STAGED_COLLECTIVE_SHARE, 100 * GX_COLLECTIVE_DRAG));
     }
     GX_TRY(note_opaque_ops(planner, schedule));
     return note_mixing(planner, schedule);
@@ -173,6 +214,8 @@ gx_status gx_conclude_ensemble(const gx_planner *planner, const gx_policy *polic
     }
     schedule->policy = policy->name;
     schedule->lower_bound_ns = gx_min(bound_ns(planner), schedule->step_ns);
+    GX_TRY(weigh_exchange(planner, best));
+    add_up_op_times(best);
     gx_sum_up_ensemble(schedule);
     for (size_t i = 0; i < planner->options->explain_count; i++) {
         GX_TRY(explain(planner, best, planner->options->explain[i]));

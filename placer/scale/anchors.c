@@ -174,6 +174,9 @@ gx_status gx_fit_anchors(gx_study *study)
     if (!first) {
         return GX_OK;
     }
+    /* Frameworks do not look for a better way. */
+    gx_exchange *exchange = &study->setting.request.exchange;
+    *exchange = *exchange == GX_EXCHANGE_AUTO ? GX_EXCHANGE_RING : *exchange;
     GX_TRY(fit_ops(study, first));
     if (study->setting.request.host_ns || study->fixed_replicas) {
         return GX_OK;

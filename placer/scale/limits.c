@@ -72,19 +72,6 @@ static gx_status find_crowding(gx_scaling *scaling, gx_scaling_row *row)
     return GX_OK;
 }
 
-static double find_utilisation(const gx_scaling *scaling, const gx_scaling_row *row)
-{
-    const gx_plan *plan = row->schedule->plan;
-    double busy_ns = 0;
-    for (uint32_t id = 0; id < plan->steps.count; id++) {
-        const gx_step *step = &plan->steps.items[id];
-        bool counts = step->kind == GX_STEP_OP &&
-                      gx_machine_is(plan->machine, gx_step_ends(plan, step).from, scaling->kind);
-        busy_ns += counts ? (double)gx_schedule_length_ns(row->schedule, id) : 0;
-    }
-    return busy_ns / row->devices / (double)gx_max(row->schedule->step_ns, 1);
-}
-
 static gx_limit greatest(const int64_t *limits_ns, gx_limit first, gx_limit last)
 {
     gx_limit found = first;
@@ -98,7 +85,8 @@ gx_status gx_find_row_limit(gx_scaling *scaling, gx_scaling_row *row)
 {
     const gx_schedule *schedule = row->schedule;
     bool is_starved = schedule->limited_by == GX_LIMIT_INPUT;
-    row->utilisation = find_utilisation(scaling, row);
+    row->utilisation =
+        schedule->useful_ns[scaling->kind] / row->devices / (double)gx_max(schedule->step_ns, 1);
     row->limited_by = is_starved
                           ? GX_LIMIT_INPUT
                           : greatest(schedule->critical_ns, GX_LIMIT_LINK, GX_LIMIT_COLLECTIVE);
