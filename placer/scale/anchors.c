@@ -1,6 +1,6 @@
-/* Step times that the user measured in their own framework. The least count's sets how long ops
- * take. The others' show what the model leaves out, which is taken for serial host time if that
- * fits. */
+/* Step times that the user measured in their own framework. The least count's sets how long ops take.
+ * The others' show what the model leaves out, which is taken for a slow loader or for serial host time
+ * if that fits. */
 #include "placer/scale/study.h"
 
 #include "base/numbers.h"
@@ -19,6 +19,9 @@ enum {
  * the second. */
 #define NOISE 0.05
 #define MOST_ERROR 0.12
+
+/* Ops that seem to take this many times what the model gives them may have been waiting for data. */
+#define SUSPECT_FACTOR 1.5
 
 /* Fitted to PyTorch's published DistributedDataParallel times on a DGX-1; see docs/scaling.md. */
 #define STRAGGLING 0.03
@@ -87,7 +90,7 @@ static gx_status try_or_refuse(const gx_study *study, const gx_scaling_row *anch
                          anchor->devices, gx_plural(anchor->devices));
         return status;
     }
-    *found = (gx_pace_found){schedule->step_ns, schedule->unfed_ns};
+    *found = (gx_pace_found){schedule->step_ns, schedule->unfed_ns, gx_samples_per_s(schedule->samples, schedule->step_ns)};
     gx_schedule_free(schedule);
     return GX_OK;
 }
@@ -108,6 +111,37 @@ static gx_status note_factor(const gx_study *study)
     return gx_strings_add(scaling->arena, &scaling->findings,
                           "To match your time, ops take %.2fx what the model gives them.%s", factor,
                           doubt);
+}
+
+/* Samples per second that stay the same on more devices, well below what the model gives each count,
+ * are a loader's. */
+static gx_status fit_loader(gx_study *study, const gx_scaling_row *first)
+{
+    gx_scaling *scaling = study->scaling;
+    double least = INFINITY;
+    double most = 0;
+    uint32_t count = 0;
+    for (const gx_scaling_row *row = first; row < scaling->rows.items + scaling->rows.count; row++) {
+        gx_pace_found found = {0};
+        GX_TRY(row->given_ns ? gx_study_try(study, &study->setting, row->devices, &found) : GX_OK);
+        if (!found.step_ns) {
+            continue;
+        }
+        double rate = found.samples_per_s * (double)found.step_ns / (double)row->given_ns;
+        least = fmin(least, rate);
+        most = fmax(most, rate);
+        count++;
+        if (found.samples_per_s < SUSPECT_FACTOR * rate || most > (1 + NOISE) * least) {
+            return GX_OK;
+        }
+    }
+    if (count < 2) {
+        return GX_OK;
+    }
+    study->setting.request.loader_samples_per_s = least;
+    return gx_strings_add(scaling->arena, &scaling->findings,
+                          "Your times give about %s samples/s on every count, well below what the model gives. That is taken for the "
+                          "loader's rate, which is inferred: time the loader alone to be sure.", gx_show_rate(least).text);
 }
 
 /* A step that the loader paces says nothing of the ops, except that they are faster. */
@@ -177,6 +211,8 @@ gx_status gx_fit_anchors(gx_study *study)
     /* Frameworks do not look for a better way. */
     gx_exchange *exchange = &study->setting.request.exchange;
     *exchange = *exchange == GX_EXCHANGE_AUTO ? GX_EXCHANGE_RING : *exchange;
+    bool has_rate = study->setting.request.loader_samples_per_s > 0;
+    GX_TRY(has_rate || scaling->own_graph ? GX_OK : fit_loader(study, first));
     GX_TRY(fit_ops(study, first));
     if (study->setting.request.host_ns || study->fixed_replicas) {
         return GX_OK;

@@ -61,6 +61,24 @@ const char *gx_scaling_noun(const gx_scaling *scaling)
     return scaling->kind == GX_DEVICE_GPU ? "GPU" : "CPU device";
 }
 
+const char *gx_scaling_limit_words(const gx_scaling *scaling, const gx_scaling_row *row)
+{
+    bool is_serial = row->limited_by == GX_LIMIT_HOST && scaling->host_ns;
+    return is_serial ? "serial host time" : gx_limit_words(row->limited_by);
+}
+
+gx_device_set gx_scaling_devices(const gx_scaling *scaling, const gx_scaling_row *row)
+{
+    gx_plan_totals totals = gx_plan_count(row->schedule->plan);
+    gx_device_set used = {0};
+    for (uint32_t device = 0; device < scaling->machine->devices.count; device++) {
+        if (totals.op_counts[device] && gx_machine_is(scaling->machine, device, scaling->kind)) {
+            gx_device_set_add(&used, device);
+        }
+    }
+    return used;
+}
+
 typedef struct {
     const gx_scaling_row *first;
     const gx_scaling_row *last;
@@ -102,12 +120,17 @@ static const char *advise(const gx_scaling *scaling, standing found)
                                    .text,
                                count);
     }
-    if (found.advised == found.last) {
+    const gx_scaling_row *row = found.advised;
+    if (row == found.last && row->limit_share > 0 && !found.measured) {
+        return gx_arena_format(scaling->arena, "Use %s%u, though %s is %.0f%% of the step.", count > 2 ? "all " : "", count,
+                               gx_scaling_limit_words(scaling, row), 100 * row->limit_share);
+    }
+    if (row == found.last) {
         return gx_arena_format(scaling->arena, "Use %s%u.", count > 2 ? "all " : "", count);
     }
-    return gx_arena_format(scaling->arena, "Use %u%s.", count,
-                           scaling->break_even.batch > scaling->batch ? ", or raise the batch"
-                                                                      : "");
+    gx_device_set used = gx_scaling_devices(scaling, row);
+    return gx_arena_format(scaling->arena, "Use %u (%s)%s.", count, gx_show_devices(scaling->machine, &used).text,
+                           scaling->break_even.batch > scaling->batch ? ", or raise the batch" : "");
 }
 
 gx_status gx_scaling_judge(gx_scaling *scaling)

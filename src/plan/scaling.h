@@ -2,6 +2,7 @@
 #ifndef GX_PLAN_SCALING_H
 #define GX_PLAN_SCALING_H
 
+#include "machine/device_set.h"
 #include "plan/results.h"
 
 /* Added devices pay if they give at least this share of what they ideally would. */
@@ -72,6 +73,11 @@ double gx_scaling_rate(const gx_scaling_row *row, bool measured);
 
 /* Whether `gain` times the samples per second is worth going from one count to another. */
 bool gx_scaling_pays(double gain, uint32_t from, uint32_t to);
+
+const char *gx_scaling_limit_words(const gx_scaling *scaling, const gx_scaling_row *row);
+
+/* Those that a row with a plan counts. */
+gx_device_set gx_scaling_devices(const gx_scaling *scaling, const gx_scaling_row *row);
 
 /* "GPU" or "CPU device". */
 const char *gx_scaling_noun(const gx_scaling *scaling);

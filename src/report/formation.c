@@ -28,7 +28,7 @@ void gx_report_exchange(const gx_schedule *schedule, FILE *stream)
         [GX_EXCHANGE_HOST] = "to the host, which hands out the new weights",
     };
     gx_print_line(stream,
-                  "%s of gradients go in %u bucket%s %s; a step is predicted to wait %s for that.",
+                  "%s of gradients go in %u bucket%s %s; that is predicted to add %s to a step.",
                   gx_show_bytes(ensemble->gradient_bytes).text, ensemble->bucket_count,
                   gx_plural(ensemble->bucket_count), ways[ensemble->formation.exchange],
                   gx_show_ns(schedule->critical_ns[GX_LIMIT_COLLECTIVE]).text);

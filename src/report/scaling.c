@@ -23,9 +23,7 @@ static bool has_measured_speed_up(const gx_scaling *scaling, const gx_scaling_ro
 
 static void add_limit(gx_table *table, const gx_scaling *scaling, const gx_scaling_row *row)
 {
-    const char *words = row->limited_by == GX_LIMIT_HOST && scaling->host_ns
-                            ? "serial host time"
-                            : gx_limit_words(row->limited_by);
+    const char *words = gx_scaling_limit_words(scaling, row);
     if (row->limit_share == 0 || row->limited_by == GX_LIMIT_INPUT) {
         gx_table_cell(table, "%s", words);
         return;
@@ -102,7 +100,10 @@ static void write_largest(const gx_scaling *scaling, FILE *stream)
                       last->devices, last->schedule->samples, first->devices,
                       first->schedule->samples);
     }
-    gx_report_exchange(last->schedule, stream);
+    if (gx_schedule_formation(last->schedule)->exchange != GX_EXCHANGE_AUTO) {
+        fprintf(stream, "On %u, ", last->devices);
+        gx_report_exchange(last->schedule, stream);
+    }
 }
 
 static void write_break_even(const gx_scaling *scaling, FILE *stream)
@@ -112,11 +113,11 @@ static void write_break_even(const gx_scaling *scaling, FILE *stream)
     double gain = 1 + GX_PAYING_SHARE * ((double)to / from - 1);
     if (to && scaling->break_even.batch) {
         gx_print_line(stream,
-                      "Going from %u to %u starts to pay (%.2fx) at a batch of %" PRId64 ".", from,
+                      "Going from %u to %u pays, giving %.2fx or more, from a batch of %" PRId64 " on.", from,
                       to, gain, scaling->break_even.batch);
     } else if (to) {
         gx_print_line(stream,
-                      "Going from %u to %u does not pay (%.2fx) at any batch up to %" PRId64 ".",
+                      "Going from %u to %u does not pay: it gives under %.2fx at every batch up to %" PRId64 ".",
                       from, to, gain, scaling->break_even.largest_tried);
     }
 }
