@@ -1,4 +1,4 @@
-/* Chooses among arrangements, counts of micro-batches and ways to exchange gradients. */
+/* Chooses how many devices a replica gets, and among the arrangements of its nodes on them. */
 #include "placer/ensemble/planner.h"
 
 #include "base/numbers.h"
@@ -6,15 +6,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-
-enum {
-    MOST_CHOSEN_MICRO_BATCHES = 64,
-    MOST_STEPS = 2000000
-};
-
-/* What more devices, and more micro-batches, have to gain. */
-#define DEVICE_GAIN 1.01
-#define MICRO_BATCH_GAIN 1.02
 
 /* An arrangement that has been tried, and whether it fitted. */
 typedef struct {
@@ -25,144 +16,9 @@ typedef struct {
 typedef struct {
     gx_planner planner;
     const gx_policy *policy;
-    bool may_cut; /* the batch, of our own accord */
     GX_VECTOR(tried) tried;
-    gx_attempt best;   /* or, while nothing fits, the nearest */
-    gx_error *refusal; /* the first attempt's that could not be made at all */
+    gx_attempt best; /* or, while nothing fits, the nearest */
 } chooser;
-
-static gx_plan_totals totals_of(const gx_attempt *attempt)
-{
-    return gx_plan_count(attempt->schedule->plan);
-}
-
-/* Of two that are as good, the earlier stays. */
-static bool beats(const gx_attempt *next, const gx_attempt *held)
-{
-    if (!held->schedule || next->fits != held->fits) {
-        return !held->schedule || next->fits;
-    }
-    if (!next->fits) {
-        return totals_of(next).shortfall_bytes < totals_of(held).shortfall_bytes;
-    }
-    double gain = (double)held->schedule->step_ns / (double)gx_max(next->schedule->step_ns, 1);
-    uint32_t next_devices = totals_of(next).devices_computing;
-    uint32_t held_devices = totals_of(held).devices_computing;
-    if (next_devices != held_devices) {
-        return next_devices > held_devices ? gain >= DEVICE_GAIN : gain > 1 / DEVICE_GAIN;
-    }
-    return gain >
-           (gx_schedule_micro_batches(next->schedule) > gx_schedule_micro_batches(held->schedule)
-                ? MICRO_BATCH_GAIN
-                : 1);
-}
-
-/* Keeps the better, and frees the other. */
-static bool offer(gx_attempt *held, gx_attempt next)
-{
-    bool wins = next.schedule && beats(&next, held);
-    gx_schedule_free(wins ? held->schedule : next.schedule);
-    *held = wins ? next : *held;
-    return wins;
-}
-
-static uint32_t count_stages(const gx_planner *planner, gx_arrangement arrangement)
-{
-    gx_device_set used = {0};
-    for (uint32_t id = 0; id < planner->graph->nodes.count; id++) {
-        if (gx_planner_runs(planner, id)) {
-            gx_device_set_add(&used, arrangement.devices[id]);
-        }
-    }
-    return used.count;
-}
-
-/* A pipeline is full with one more micro-batch under way than it has stages. Fewer take less
- * memory. */
-static gx_status try_depths(chooser *state, gx_arrangement arrangement, uint32_t micro_batches,
-                            gx_exchange exchange, gx_attempt *held, bool *won)
-{
-    const gx_place_options *options = state->planner.options;
-    uint32_t stages = count_stages(&state->planner, arrangement);
-    uint32_t depth = stages > 1 ? (uint32_t)gx_min(stages + 1, micro_batches) : 1;
-    for (bool fits = false; !fits && depth; depth = depth > 2 ? (depth + 1) / 2 : depth - 1) {
-        if (options->watch && options->watch(options->callback_context) == GX_SEARCH_CANCEL) {
-            return gx_fail(state->planner.error, GX_CANCELLED, "the placement was cancelled");
-        }
-        gx_attempt next = {.arrangement = arrangement, .depth = depth};
-        gx_status status =
-            gx_attempt_plan(&state->planner, micro_batches, exchange, &next, &state->refusal);
-        if (status != GX_OK) {
-            return status == GX_INVALID ? GX_OK : status;
-        }
-        fits = next.fits;
-        *won |= offer(held, next);
-    }
-    return GX_OK;
-}
-
-/* Once one way has fitted and won, later counts of micro-batches keep to it. */
-static gx_status try_exchanges(chooser *state, gx_arrangement arrangement, uint32_t micro_batches,
-                               gx_attempt *held, bool *won)
-{
-    const gx_planner *planner = &state->planner;
-    gx_exchange exchange =
-        held->fits ? gx_schedule_formation(held->schedule)->exchange : planner->request.exchange;
-    bool is_needed =
-        planner->graph->training && (planner->request.replicas > 1 || exchange == GX_EXCHANGE_HOST);
-    if (!is_needed || exchange != GX_EXCHANGE_AUTO) {
-        return try_depths(state, arrangement, micro_batches,
-                          is_needed ? exchange : GX_EXCHANGE_AUTO, held, won);
-    }
-    bool has_host =
-        planner->survey.kind == GX_DEVICE_GPU && gx_machine_count(planner->machine, GX_DEVICE_CPU);
-    for (exchange = GX_EXCHANGE_RING;
-         exchange <= (has_host ? GX_EXCHANGE_HOST : GX_EXCHANGE_DEVICE); exchange++) {
-        GX_TRY(try_depths(state, arrangement, micro_batches, exchange, held, won));
-    }
-    return GX_OK;
-}
-
-/* The next count that divides the batch and is well above this one; 0 if there is none. */
-static uint32_t more_micro_batches(const chooser *state, uint32_t count)
-{
-    const gx_planner *planner = &state->planner;
-    int64_t most = gx_min(MOST_CHOSEN_MICRO_BATCHES, MOST_STEPS / (planner->survey.pass_steps + 1) /
-                                                         planner->request.replicas);
-    for (uint32_t next = count + (count + 1) / 2; state->may_cut && next <= most; next++) {
-        if (planner->request.samples % next == 0) {
-            return next;
-        }
-    }
-    return 0;
-}
-
-static bool weights_fit(const gx_plan *plan)
-{
-    bool fit = true;
-    for (uint32_t device = 0; device < plan->machine->devices.count; device++) {
-        fit &= gx_plan_shortfall_bytes(plan, device) <= plan->memory[device].slot_bytes;
-    }
-    return fit;
-}
-
-/* On one device, more micro-batches only save memory. On several, they gain until launches and
- * small kernels cost more than the overlap saves. */
-static gx_status try_micro_batches(chooser *state, gx_arrangement arrangement, gx_attempt *held)
-{
-    uint32_t patience = count_stages(&state->planner, arrangement) > 1 ? 2 : 0;
-    uint32_t losses = 0;
-    uint32_t count = (uint32_t)gx_max(state->planner.request.micro_batches, 1);
-    while (count) {
-        bool won = false;
-        GX_TRY(try_exchanges(state, arrangement, count, held, &won));
-        losses = won ? 0 : losses + 1;
-        bool is_done = !held->schedule ||
-                       (held->fits ? losses >= patience : !weights_fit(held->schedule->plan));
-        count = is_done ? 0 : more_micro_batches(state, count);
-    }
-    return GX_OK;
-}
 
 static gx_status try_arrangement(chooser *state, gx_arrangement arrangement, bool *fits)
 {
@@ -173,10 +29,14 @@ static gx_status try_arrangement(chooser *state, gx_arrangement arrangement, boo
             return GX_OK;
         }
     }
+    if (gx_is_hopeless(&state->planner, arrangement, &state->best)) {
+        *fits = true;
+        return GX_OK;
+    }
     gx_attempt held = {0};
-    gx_status status = try_micro_batches(state, arrangement, &held);
+    gx_status status = gx_tune_micro_batches(&state->planner, arrangement, &held);
     *fits = held.fits;
-    offer(&state->best, held);
+    gx_keep_better(&state->best, held, 1);
     GX_TRY(status);
     GX_PUSH(state->planner.arena, state->tried, (tried){arrangement.devices, *fits});
     return GX_OK;
@@ -196,7 +56,8 @@ static gx_status try_policy(chooser *state, gx_summary_question question)
             (question.pressure < 0 && state->best.schedule)) {
             continue;
         }
-        gx_status status = gx_arrange(&state->planner, question, &arrangement, &state->refusal);
+        gx_status status =
+            gx_arrange(&state->planner, question, &arrangement, &state->planner.refusal);
         is_too_high = status == GX_NO_FIT;
         if (status != GX_OK && !is_too_high) {
             return status == GX_INVALID ? GX_OK : status;
@@ -206,12 +67,58 @@ static gx_status try_policy(chooser *state, gx_summary_question question)
     return GX_OK;
 }
 
+/* Over all of a replica's devices, and where it may have any, over half of them too. */
+static gx_status try_stages(chooser *state)
+{
+    const gx_planner *planner = &state->planner;
+    gx_ids line =
+        planner->width ? (gx_ids){planner->team, planner->width} : planner->survey.devices;
+    for (int round = 0; round < (planner->width ? 1 : 2) && line.count > 1;
+         round++, line.count /= 2) {
+        gx_arrangement arrangement;
+        bool fits;
+        GX_TRY(gx_arrange_in_stages(planner, &line, &arrangement));
+        GX_TRY(arrangement.devices ? try_arrangement(state, arrangement, &fits) : GX_OK);
+    }
+    return GX_OK;
+}
+
+/* Its devices take the team's seats in the order that the graph comes to them. */
+static gx_status try_precedent(chooser *state)
+{
+    const gx_planner *planner = &state->planner;
+    uint32_t successors[GX_MAX_DEVICES] = {0};
+    gx_device_set seated = {0};
+    gx_arrangement arrangement;
+    bool fits;
+    GX_ALLOC(planner->arena, arrangement.devices, planner->graph->nodes.count);
+    GX_ALLOC(planner->arena, arrangement.reasons, planner->graph->nodes.count);
+    for (uint32_t id = 0; id < planner->graph->nodes.count; id++) {
+        uint32_t device = planner->request.precedent[id];
+        bool has_seat = gx_machine_is(planner->machine, device, planner->survey.kind);
+        if (has_seat && !seated.holds[device]) {
+            successors[device] =
+                seated.count < planner->width ? planner->team[seated.count] : device;
+            gx_device_set_add(&seated, device);
+        }
+        arrangement.devices[id] = has_seat ? successors[device] : device;
+    }
+    return try_arrangement(state, arrangement, &fits);
+}
+
 /* Every other policy is among auto's candidates, and so is the hand placement that it has set
  * aside. */
 static gx_status try_policies(chooser *state)
 {
     const gx_planner *planner = &state->planner;
     bool keeps_hand = !planner->options->reassign;
+    bool can_pipeline = planner->may_cut || planner->request.micro_batches > 1;
+    if (planner->request.precedent) {
+        return try_precedent(state);
+    }
+    bool is_open = state->policy == &gx_policy_auto &&
+                   !(keeps_hand && gx_graph_first_hand_placed(planner->graph));
+    GX_TRY(is_open && can_pipeline ? try_stages(state) : GX_OK);
     GX_TRY(try_policy(state, (gx_summary_question){state->policy, keeps_hand}));
     if (state->policy != &gx_policy_auto || planner->width == 1) {
         return GX_OK;
@@ -224,7 +131,6 @@ static gx_status try_policies(chooser *state)
                 try_policy(state, (gx_summary_question){gx_policies[i], keeps_hand || is_manual}));
         }
     }
-    bool can_pipeline = state->may_cut || planner->request.micro_batches > 1;
     return can_pipeline
                ? try_policy(state, (gx_summary_question){&gx_policy_auto, keeps_hand, true})
                : GX_OK;
@@ -275,9 +181,9 @@ static gx_status try_widths(chooser *state)
 static gx_status fail_no_plan(chooser *state)
 {
     const gx_planner *planner = &state->planner;
-    if (!state->best.schedule && state->refusal && planner->error && !*planner->error) {
-        *planner->error = state->refusal;
-        state->refusal = NULL;
+    if (!state->best.schedule && state->planner.refusal && planner->error && !*planner->error) {
+        *planner->error = state->planner.refusal;
+        state->planner.refusal = NULL;
     }
     if (!state->best.schedule) {
         return gx_fail(planner->error, GX_INVALID, "no plan could be made");
@@ -290,56 +196,12 @@ static gx_status fail_no_plan(chooser *state)
                       "the %s placement does not fit in memory:", state->policy->name);
     gx_append_shortfalls(state->best.schedule->plan, planner->error);
     if (planner->batches.mixer != GX_NONE && !planner->request.micro_batches &&
-        planner->request.samples > 1 && weights_fit(state->best.schedule->plan)) {
+        planner->request.samples > 1 && gx_weights_fit(state->best.schedule->plan)) {
         gx_error_append(planner->error,
                         "; --micro-batches N would need less, but can change what '%s' gives",
                         planner->graph->nodes.items[planner->batches.mixer].name);
     }
     return status;
-}
-
-static gx_status check_batch(const gx_planner *planner)
-{
-    const gx_ensemble_request *request = &planner->request;
-    const gx_batches *batches = &planner->batches;
-    if (request->micro_batches <= 1 && request->samples == gx_graph_samples(planner->graph)) {
-        return GX_OK;
-    }
-    if (batches->samples == 0) {
-        return gx_fail(planner->error, GX_INVALID,
-                       "the batch cannot be cut or changed, since no input has one");
-    }
-    if (batches->loser != GX_NONE) {
-        const gx_node *loser = &planner->graph->nodes.items[batches->loser];
-        return gx_fail_at(planner->error, loser->at,
-                          "the batch cannot be cut or changed, since '%s' does not keep its "
-                          "samples apart; an input that all samples share needs 'batch_axis: none'",
-                          loser->name);
-    }
-    if (request->micro_batches && request->samples % request->micro_batches) {
-        return gx_fail(planner->error, GX_INVALID,
-                       "%u micro-batches do not divide a batch of %" PRId64, request->micro_batches,
-                       request->samples);
-    }
-    return GX_OK;
-}
-
-static gx_status check_size(const gx_planner *planner)
-{
-    const gx_ensemble_request *request = &planner->request;
-    if (request->exchange == GX_EXCHANGE_HOST &&
-        !gx_machine_count(planner->machine, GX_DEVICE_CPU)) {
-        return gx_fail(planner->error, GX_INVALID,
-                       "an exchange through the host needs a CPU device, and the machine has none");
-    }
-    if (request->micro_batches > 1 &&
-        (double)request->micro_batches * request->replicas * planner->survey.pass_steps >
-            MOST_STEPS) {
-        return gx_fail(planner->error, GX_INVALID,
-                       "%u micro-batches would make more than the %d ops that a step can have",
-                       request->micro_batches, MOST_STEPS);
-    }
-    return GX_OK;
 }
 
 static gx_status start_planner(gx_planner *planner)
@@ -350,18 +212,25 @@ static gx_status start_planner(gx_planner *planner)
     planner->for_throughput = options->objective ? options->objective == GX_OBJECTIVE_THROUGHPUT
                                                  : graph->placed_for_throughput;
     GX_TRY(gx_find_batches(planner->arena, graph, &planner->batches));
-    GX_TRY(check_batch(planner));
+    GX_TRY(gx_check_batch(planner));
     GX_TRY(gx_survey_graph(planner));
-    return check_size(planner);
+    return gx_check_size(planner);
 }
 
 static gx_status choose(chooser *state)
 {
     gx_planner *planner = &state->planner;
     GX_TRY(start_planner(planner));
-    state->may_cut = !planner->request.micro_batches && planner->batches.samples &&
-                     planner->batches.mixer == GX_NONE && planner->batches.loser == GX_NONE;
+    planner->may_cut = !planner->request.micro_batches && planner->batches.samples &&
+                       planner->batches.mixer == GX_NONE && planner->batches.loser == GX_NONE;
     GX_TRY(try_widths(state));
+    if (!state->best.fits && gx_may_exchange_on_host(planner)) {
+        /* That takes the optimizer's state off the devices. */
+        planner->request.exchange = GX_EXCHANGE_HOST;
+        state->tried.count = 0;
+        GX_TRY(try_widths(state));
+    }
+    GX_TRY(state->best.fits ? gx_tune_exchange(planner, &state->best) : GX_OK);
     return state->best.fits ? gx_conclude_ensemble(planner, state->policy, &state->best)
                             : fail_no_plan(state);
 }
@@ -375,7 +244,7 @@ gx_status gx_place_ensemble(const gx_graph *graph, const gx_machine *machine,
     gx_status status = choose(&state);
     *schedule = status == GX_OK ? state.best.schedule : NULL;
     gx_schedule_free(status == GX_OK ? NULL : state.best.schedule);
-    gx_error_free(state.refusal);
+    gx_error_free(state.planner.refusal);
     gx_arena_free(state.planner.arena);
     return status == GX_CANCELLED ? gx_fail(error, status, "the placement was cancelled") : status;
 }

@@ -21,6 +21,10 @@ typedef struct {
     double op_factor;    /* above 0 to multiply every op's time by, to match a measurement */
     bool keeps_together; /* even a lone replica gets one device, unless it needs more */
     uint32_t width; /* with that, the devices that each replica gets; 0 for as few as it fits on */
+
+    /* With a width: each node's device in an earlier plan, whose arrangement is kept in place of a
+     * search. */
+    const uint32_t *precedent;
 } gx_ensemble_request;
 
 /* What the options, the graph and its placement file ask for. */

@@ -5,6 +5,10 @@
 #include "passes/training/batches.h"
 #include "placer/ensemble/ensemble.h"
 
+enum {
+    GX_MOST_ENSEMBLE_STEPS = 2000000
+};
+
 /* What each of the user's nodes takes in a whole step of one replica. */
 typedef struct {
     int64_t *times; /* for each node and device, or GX_CANNOT; a fused step's is its chief's */
@@ -28,12 +32,14 @@ typedef struct {
     bool is_fused;
     bool for_throughput;
     gx_batches batches;
+    bool may_cut; /* the batch, of our own accord */
     gx_survey survey;
 
     /* For each replica in turn, `width` devices. With a width of 0, the one replica may use any. */
     uint32_t *team;
     uint32_t width;
     gx_error **error;
+    gx_error *refusal; /* the first attempt's that could not be made at all */
 } gx_planner;
 
 static inline int64_t gx_surveyed_ns(const gx_planner *planner, uint32_t node, uint32_t device)
@@ -46,6 +52,10 @@ static inline bool gx_planner_runs(const gx_planner *planner, uint32_t node)
     return planner->batches.is_live[node] &&
            planner->graph->nodes.items[node].role == GX_ROLE_COMPUTE;
 }
+
+/* From checks.c. The second needs the survey. */
+gx_status gx_check_batch(const gx_planner *planner);
+gx_status gx_check_size(const gx_planner *planner);
 
 /* From survey.c. */
 gx_status gx_survey_graph(gx_planner *planner);
@@ -76,6 +86,11 @@ typedef struct {
 gx_status gx_arrange(const gx_planner *planner, gx_summary_question question,
                      gx_arrangement *arrangement, gx_error **error);
 
+/* From stages.c: a pipeline along those devices, with no regard to a hand placement. It has no
+ * `devices` if none seems to fit. */
+gx_status gx_arrange_in_stages(const gx_planner *planner, const gx_ids *line,
+                               gx_arrangement *arrangement);
+
 /* A plan that was made in full. It has no times if it does not fit. */
 typedef struct {
     gx_schedule *schedule;
@@ -88,6 +103,23 @@ typedef struct {
 /* From attempt.c: fills in an attempt that has its arrangement and its depth. */
 gx_status gx_attempt_plan(const gx_planner *planner, uint32_t micro_batches, gx_exchange exchange,
                           gx_attempt *attempt, gx_error **error);
+
+/* From tune.c. Keeps the better of two, frees the other, and says whether `next` won. On as many
+ * devices it has to be over `least_gain` times as fast. */
+bool gx_keep_better(gx_attempt *held, gx_attempt next, double least_gain);
+
+/* Whether one device's work alone would take longer than the best step so far. */
+bool gx_is_hopeless(const gx_planner *planner, gx_arrangement arrangement, const gx_attempt *best);
+
+/* The best attempt at an arrangement, which is by a ring if the exchange is ours to choose. */
+gx_status gx_tune_micro_batches(gx_planner *planner, gx_arrangement arrangement, gx_attempt *held);
+
+/* Then tries the other exchanges on one that fits. */
+gx_status gx_tune_exchange(gx_planner *planner, gx_attempt *best);
+bool gx_may_exchange_on_host(const gx_planner *planner);
+
+/* Whether a plan would fit but for what a step makes. */
+bool gx_weights_fit(const gx_plan *plan);
 
 /* From order.c: sets the order of a placement that has its devices. */
 gx_status gx_order_ensemble(gx_arena *scratch, const gx_problem *problem, uint32_t depth,

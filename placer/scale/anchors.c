@@ -1,6 +1,6 @@
-/* Step times that the user measured in their own framework. The least count's sets how long ops take.
- * The others' show what the model leaves out, which is taken for a slow loader or for serial host time
- * if that fits. */
+/* Step times that the user measured in their own framework. The least count's sets how long ops
+ * take. The others' show what the model leaves out, which is taken for a slow loader or for serial
+ * host time if that fits. */
 #include "placer/scale/study.h"
 
 #include "base/numbers.h"
@@ -20,7 +20,8 @@ enum {
 #define NOISE 0.05
 #define MOST_ERROR 0.12
 
-/* Ops that seem to take this many times what the model gives them may have been waiting for data. */
+/* Ops that seem to take this many times what the model gives them may have been waiting for data.
+ */
 #define SUSPECT_FACTOR 1.5
 
 /* Fitted to PyTorch's published DistributedDataParallel times on a DGX-1; see docs/scaling.md. */
@@ -90,7 +91,8 @@ static gx_status try_or_refuse(const gx_study *study, const gx_scaling_row *anch
                          anchor->devices, gx_plural(anchor->devices));
         return status;
     }
-    *found = (gx_pace_found){schedule->step_ns, schedule->unfed_ns, gx_samples_per_s(schedule->samples, schedule->step_ns)};
+    *found = (gx_pace_found){schedule->step_ns, schedule->unfed_ns,
+                             gx_samples_per_s(schedule->samples, schedule->step_ns)};
     gx_schedule_free(schedule);
     return GX_OK;
 }
@@ -113,15 +115,16 @@ static gx_status note_factor(const gx_study *study)
                           doubt);
 }
 
-/* Samples per second that stay the same on more devices, well below what the model gives each count,
- * are a loader's. */
+/* Samples per second that stay the same on more devices, well below what the model gives each
+ * count, are a loader's. */
 static gx_status fit_loader(gx_study *study, const gx_scaling_row *first)
 {
     gx_scaling *scaling = study->scaling;
     double least = INFINITY;
     double most = 0;
     uint32_t count = 0;
-    for (const gx_scaling_row *row = first; row < scaling->rows.items + scaling->rows.count; row++) {
+    for (const gx_scaling_row *row = first; row < scaling->rows.items + scaling->rows.count;
+         row++) {
         gx_pace_found found = {0};
         GX_TRY(row->given_ns ? gx_study_try(study, &study->setting, row->devices, &found) : GX_OK);
         if (!found.step_ns) {
@@ -140,8 +143,10 @@ static gx_status fit_loader(gx_study *study, const gx_scaling_row *first)
     }
     study->setting.request.loader_samples_per_s = least;
     return gx_strings_add(scaling->arena, &scaling->findings,
-                          "Your times give about %s samples/s on every count, well below what the model gives. That is taken for the "
-                          "loader's rate, which is inferred: time the loader alone to be sure.", gx_show_rate(least).text);
+                          "Your times give about %s samples/s on every count, well below what the "
+                          "model gives. That is taken for the "
+                          "loader's rate, which is inferred: time the loader alone to be sure.",
+                          gx_show_rate(least).text);
 }
 
 /* A step that the loader paces says nothing of the ops, except that they are faster. */

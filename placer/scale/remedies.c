@@ -17,12 +17,13 @@ enum {
 /* A count that gives this share of its ideal needs no help. */
 #define GOOD_EFFICIENCY 0.9
 
-/* The study's setting, but for a choice that a row has made already and that is costly to make
+/* The study's setting, but for the choices that a row has made already and that are costly to make
  * again. */
 static gx_setting setting_like(const gx_study *study, const gx_scaling_row *row)
 {
     gx_setting setting = study->setting;
     setting.request.exchange = gx_schedule_formation(row->schedule)->exchange;
+    setting.request.precedent = gx_schedule_formation(row->schedule)->devices;
     return setting;
 }
 
@@ -188,7 +189,8 @@ static gx_status try_nvlink(const gx_study *study, const gx_scaling_row *row, ui
             GX_TRY(add_bridge(arena, &bridged, routes, a, b, link));
         }
     }
-    gx_setting setting = study->setting;
+    gx_setting setting = setting_like(study, row);
+    setting.request.exchange = study->setting.request.exchange;
     setting.machine = &bridged;
     const char *where = gpus.count == 2 ? "between them"
                         : stride == 2   ? "on each pair"
@@ -225,8 +227,9 @@ static gx_status try_larger_batch(const gx_study *study, const gx_scaling_row *r
 
 static gx_status try_own_processes(const gx_study *study, const gx_scaling_row *row)
 {
-    gx_setting setting = study->setting;
+    gx_setting setting = setting_like(study, row);
     gx_ensemble_request *request = &setting.request;
+    request->exchange = study->setting.request.exchange;
     bool is_central =
         request->exchange == GX_EXCHANGE_DEVICE || request->exchange == GX_EXCHANGE_HOST;
     if (!request->host_ns && !request->is_serial && !is_central) {

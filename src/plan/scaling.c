@@ -122,15 +122,17 @@ static const char *advise(const gx_scaling *scaling, standing found)
     }
     const gx_scaling_row *row = found.advised;
     if (row == found.last && row->limit_share > 0 && !found.measured) {
-        return gx_arena_format(scaling->arena, "Use %s%u, though %s is %.0f%% of the step.", count > 2 ? "all " : "", count,
-                               gx_scaling_limit_words(scaling, row), 100 * row->limit_share);
+        return gx_arena_format(scaling->arena, "Use %s%u, though %s is %.0f%% of the step.",
+                               count > 2 ? "all " : "", count, gx_scaling_limit_words(scaling, row),
+                               100 * row->limit_share);
     }
     if (row == found.last) {
         return gx_arena_format(scaling->arena, "Use %s%u.", count > 2 ? "all " : "", count);
     }
     gx_device_set used = gx_scaling_devices(scaling, row);
-    return gx_arena_format(scaling->arena, "Use %u (%s)%s.", count, gx_show_devices(scaling->machine, &used).text,
-                           scaling->break_even.batch > scaling->batch ? ", or raise the batch" : "");
+    return gx_arena_format(
+        scaling->arena, "Use %u (%s)%s.", count, gx_show_devices(scaling->machine, &used).text,
+        scaling->break_even.batch > scaling->batch ? ", or raise the batch" : "");
 }
 
 gx_status gx_scaling_judge(gx_scaling *scaling)

@@ -73,6 +73,7 @@ static gx_status write_reasons(const gx_schedule *schedule, const char *heading,
     }
     fputc('\n', stream);
     gx_print_line(stream, "%s", heading);
+    gx_report_formation(schedule, stream);
     gx_print_line(stream, "%s", schedule->verdict);
     gx_report_parts(schedule, stream);
     GX_TRY(gx_report_devices(schedule, stream));

@@ -113,12 +113,15 @@ static void write_break_even(const gx_scaling *scaling, FILE *stream)
     double gain = 1 + GX_PAYING_SHARE * ((double)to / from - 1);
     if (to && scaling->break_even.batch) {
         gx_print_line(stream,
-                      "Going from %u to %u pays, giving %.2fx or more, from a batch of %" PRId64 " on.", from,
-                      to, gain, scaling->break_even.batch);
+                      "Going from %u to %u pays, giving %.2fx or more, from a batch of %" PRId64
+                      " on.",
+                      from, to, gain, scaling->break_even.batch);
     } else if (to) {
-        gx_print_line(stream,
-                      "Going from %u to %u does not pay: it gives under %.2fx at every batch up to %" PRId64 ".",
-                      from, to, gain, scaling->break_even.largest_tried);
+        gx_print_line(
+            stream,
+            "Going from %u to %u does not pay: it gives under %.2fx at every batch up to %" PRId64
+            ".",
+            from, to, gain, scaling->break_even.largest_tried);
     }
 }
 

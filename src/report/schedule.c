@@ -225,8 +225,12 @@ static gx_status write_steps(const gx_schedule *schedule, FILE *stream)
     gx_heap_entry by_start[MOST_STEP_ROWS];
     uint32_t shown = 0;
     for (uint32_t id = 0; id < count; id++) {
-        gx_keep_least(by_start, &shown, MOST_STEP_ROWS,
-                      (gx_heap_entry){schedule->predicted.spans[id].start_ns, id});
+        const gx_step *step = &schedule->plan->steps.items[id];
+        const gx_seat *seat = step->kind == GX_STEP_OP ? gx_step_seat(schedule->plan, step) : NULL;
+        if (!seat || !seat->is_free) {
+            gx_keep_least(by_start, &shown, MOST_STEP_ROWS,
+                          (gx_heap_entry){schedule->predicted.spans[id].start_ns, id});
+        }
     }
     fputs("\nPredicted timeline\n", stream);
     gx_table table = gx_table_begin("rrlll");
@@ -235,9 +239,8 @@ static gx_status write_steps(const gx_schedule *schedule, FILE *stream)
         add_step_row(&table, schedule, by_start[i].id);
     }
     GX_TRY(gx_table_finish(&table, stream));
-    if (count > MOST_STEP_ROWS) {
-        gx_print_line(stream, "... and %u more, which --json and --trace show.",
-                      count - MOST_STEP_ROWS);
+    if (count > shown) {
+        gx_print_line(stream, "... and %u more, which --json and --trace show.", count - shown);
     }
     return GX_OK;
 }
