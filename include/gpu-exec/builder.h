@@ -49,6 +49,9 @@ GX_API gx_status gx_graph_draft_edge(gx_graph_draft *draft, const char *value, c
 /* Appends a value to the graph's `outputs`. With none, they are the values that nothing reads. */
 GX_API gx_status gx_graph_draft_result(gx_graph_draft *draft, const char *value);
 
+/* Sets a key of `train:`, such as "loss" to an op's name. A `frozen` adds to those before it. */
+GX_API gx_status gx_graph_draft_train(gx_graph_draft *draft, const char *key, const char *value);
+
 /* The rest describe a node that has been added. */
 
 /* Adds an entry to the `time` of an op that was added with GX_NO_TIME. `where` is a device, a model
@@ -59,6 +62,10 @@ GX_API gx_status gx_graph_draft_time(gx_graph_draft *draft, const char *op, cons
 /* Sets `flops`, and the `bytes` moved through memory. They cost an op that has no time. */
 GX_API gx_status gx_graph_draft_work(gx_graph_draft *draft, const char *op, double flops,
                                      int64_t bytes);
+
+/* Adds an entry to `backward_time`, as gx_graph_draft_time does to `time`. */
+GX_API gx_status gx_graph_draft_backward_time(gx_graph_draft *draft, const char *op,
+                                              const char *where, int64_t ns);
 
 /* Sets `weight_bytes`, which the op's device holds for good. */
 GX_API gx_status gx_graph_draft_weight_bytes(gx_graph_draft *draft, const char *op, int64_t bytes);

@@ -55,8 +55,7 @@ GX_API int64_t gx_schedule_peak_bytes(const gx_schedule *schedule, size_t device
 typedef enum {
     GX_STEP_TYPE_OP,
     GX_STEP_TYPE_TRANSFER,
-    GX_STEP_TYPE_COLLECTIVE /* one rank of an all-reduce, which sends to the next; they are in a row
-                             */
+    GX_STEP_TYPE_COLLECTIVE /* a rank of an all-reduce, sending to the next; they are in a row */
 } gx_step_type;
 
 /* One op or transfer. The struct only ever grows at its end. */

@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    MOST_ATTRS = 5,
+    MOST_ATTRS = 6,
     FEW_ENTRIES = 16
 };
 
@@ -82,6 +82,9 @@ static gx_status describe_op(gx_arena *scratch, const gx_described_node *node, a
                              gx_error **error)
 {
     GX_TRY(add_cost(scratch, node, attrs, error));
+    if (node->backward_times.count) {
+        GX_TRY(add_map(scratch, attrs, "backward_time", &node->backward_times, error));
+    }
     if (node->weight_bytes) {
         add_attr(attrs, "weight_bytes", (gx_attr){.integer = node->weight_bytes});
     }

@@ -16,6 +16,7 @@ typedef struct {
 
     int64_t ns; /* on any device, or GX_NO_TIME */
     gx_named_amounts times;
+    gx_named_amounts backward_times;
     bool has_work;
     double flops;
     int64_t moved_bytes;

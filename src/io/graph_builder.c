@@ -4,6 +4,7 @@
 #include "base/nearest.h"
 #include "io/described_node.h"
 #include "io/drafting.h"
+#include "io/graph_reader.h"
 #include "ops/op.h"
 #include "passes/finish.h"
 
@@ -170,6 +171,20 @@ gx_status gx_graph_draft_result(gx_graph_draft *draft, const char *value)
     return record(draft, NULL, add_result(&draft->inner, value, &draft->failure.error));
 }
 
+static gx_status set_training(gx_draft *inner, const char *key, const char *value, gx_error **error)
+{
+    GX_TRY(gx_check_text("a key of 'train'", key, error));
+    GX_TRY(gx_check_text("a value in 'train'", value, error));
+    gx_graph_options options = {.training = &(gx_binding){key, value}, .training_count = 1};
+    return gx_read_training_options(inner, &options, error);
+}
+
+gx_status gx_graph_draft_train(gx_graph_draft *draft, const char *key, const char *value)
+{
+    GX_TRY(status_of(draft));
+    return record(draft, NULL, set_training(&draft->inner, key, value, &draft->failure.error));
+}
+
 static gx_status add_time(gx_graph_draft *draft, gx_described_node *node, const char *where,
                           int64_t ns)
 {
@@ -186,6 +201,17 @@ gx_status gx_graph_draft_time(gx_graph_draft *draft, const char *op, const char 
     gx_described_node *node;
     GX_TRY(find_op(draft, op, &node));
     return record(draft, op, add_time(draft, node, where, ns));
+}
+
+gx_status gx_graph_draft_backward_time(gx_graph_draft *draft, const char *op, const char *where,
+                                       int64_t ns)
+{
+    gx_described_node *node;
+    GX_TRY(find_op(draft, op, &node));
+    GX_TRY(record(draft, op, gx_check_ns("its backward time", ns, &draft->failure.error)));
+    return record(
+        draft, op,
+        add_amount(draft, "a time's device, model or kind", where, ns, &node->backward_times));
 }
 
 static gx_status set_work(gx_described_node *node, double flops, int64_t bytes, gx_error **error)

@@ -99,6 +99,33 @@ START_TEST(a_draft_gives_the_plans_that_its_file_does)
 }
 END_TEST
 
+START_TEST(a_draft_trains_as_its_file_does)
+{
+    gx_graph_draft *draft = gx_graph_draft_new("learner");
+    gx_graph_draft_train(draft, "loss", "head");
+    gx_graph_draft_train(draft, "optimizer", "adam");
+    gx_graph_draft_op(draft, "body", 3000000, 4000);
+    gx_graph_draft_weight_bytes(draft, "body", 1000000);
+    gx_graph_draft_backward_time(draft, "body", "gpu", 11000000);
+    gx_graph_draft_op(draft, "head", 1000000, 0);
+    gx_graph_draft_edge(draft, "body", "head");
+    const gx_graph *read = fixture_graph(
+        "name: learner\n"
+        "train: {loss: head, optimizer: adam}\n"
+        "nodes:\n"
+        "- {name: body, op: opaque, time: 3ms, backward_time: {gpu: 11ms}, output_bytes: 4000,\n"
+        "   weight_bytes: 1MB}\n"
+        "- {name: head, op: opaque, inputs: body, time: 1ms}\n");
+    assert_same_text(shown(finish(draft), GX_FORMAT_JSON, "first"),
+                     shown(read, GX_FORMAT_JSON, "first"));
+
+    gx_graph *graph;
+    draft = gx_graph_draft_new(NULL);
+    gx_graph_draft_train(draft, "optimiser", "adam");
+    assert_fails(gx_graph_draft_finish(draft, &graph, &test_error), GX_INVALID, "'optimizer'");
+}
+END_TEST
+
 START_TEST(nodes_are_renumbered_and_found_by_name)
 {
     char name[] = "late";
@@ -270,6 +297,7 @@ void add_tests(TCase *tests)
 {
     fixtures_attach(tests);
     tcase_add_test(tests, a_draft_gives_the_plans_that_its_file_does);
+    tcase_add_test(tests, a_draft_trains_as_its_file_does);
     tcase_add_test(tests, nodes_are_renumbered_and_found_by_name);
     tcase_add_test(tests, no_cost_is_not_a_cost_of_zero);
     tcase_add_test(tests, bad_names_are_refused);
