@@ -22,6 +22,18 @@ static uint32_t replica_device(const gx_planner *planner, uint32_t replica, uint
     return device != GX_NONE && gx_surveyed_ns(planner, node, device) != GX_CANNOT ? device : first;
 }
 
+/* A prefetched batch is moved into place on its device, which takes a known bandwidth to cost. */
+static bool can_prefetch(const gx_planner *planner)
+{
+    const gx_ids *devices = &planner->survey.devices;
+    bool can = planner->for_throughput;
+    for (uint32_t i = 0; i < devices->count; i++) {
+        can &= planner->machine->devices.items[devices->items[i]].memory_bytes_per_s.source !=
+               GX_SOURCE_UNKNOWN;
+    }
+    return can;
+}
+
 static gx_status form_up(gx_arena *scratch, const gx_planner *planner, const uint32_t *first,
                          gx_formation *formation)
 {
@@ -41,7 +53,7 @@ static gx_status form_up(gx_arena *scratch, const gx_planner *planner, const uin
     formation->samples = planner->request.samples;
     formation->uses_nccl = !planner->options->no_nccl && !planner->machine->lacks_nccl;
     formation->is_serial = planner->request.is_serial;
-    formation->prefetches = planner->for_throughput;
+    formation->prefetches = can_prefetch(planner);
     formation->is_fused = planner->is_fused;
     return GX_OK;
 }
