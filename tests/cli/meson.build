@@ -2,6 +2,7 @@ cli_tests = [
   'caveats', 'data', 'errors', 'examples', 'help', 'json', 'names', 'npy', 'ops', 'placements', 'stand_ins',
   'calibrate', 'op_timings', 'probe', 'search', 'terminal', 'topo', 'trace', 'writing',
   'networks', 'onnx_models', 'onnx_nodes', 'onnx_reading', 'onnx_refusals', 'safetensors', 'finite',
+  'ensemble', 'questions', 'scale',
 ]
 cli_double_tests = [
   'double_calibrate', 'double_examples', 'double_failures', 'double_machine', 'double_ops',
