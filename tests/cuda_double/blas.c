@@ -5,9 +5,9 @@
 
 cublasStatus_t dbl_cublas_leave(cublasStatus_t status)
 {
-    if (dbl.refusal == cudaErrorInsufficientDriver || dbl.refusal == cudaErrorNoDevice) {
+    if (dbl_call.refusal == cudaErrorInsufficientDriver || dbl_call.refusal == cudaErrorNoDevice) {
         status = CUBLAS_STATUS_NOT_INITIALIZED;
-    } else if (dbl.refusal != cudaSuccess) {
+    } else if (dbl_call.refusal != cudaSuccess) {
         status = CUBLAS_STATUS_EXECUTION_FAILED;
     }
     dbl_unlock();
@@ -105,6 +105,7 @@ static cublasStatus_t submit(cublasHandle_t handle, dbl_gemm *job, const float *
         return DBL_REJECT(CUBLAS_STATUS_NOT_SUPPORTED, "the double has only the default algorithm");
     }
     job->d = job->c;
+    job->handle = handle;
     job->settings = *handle;
     return dbl_gemm_submit(job, alpha, beta);
 }

@@ -55,6 +55,7 @@ static cublasStatus_t read_job(dbl_gemm *job, cublasLtHandle_t handle,
         return CUBLAS_STATUS_NOT_INITIALIZED;
     }
     *job = (dbl_gemm){{"matrix A"}, {"matrix B"}, {"matrix C"}, {"matrix D"}, .batch_count = 1};
+    job->handle = context;
     job->settings.device = context->device;
     uint32_t epilogue = 0;
     cudaDataType scale_type = CUDA_R_32F;

@@ -1,8 +1,8 @@
-/* The runtime's asynchronous copies and fills. Their pointers are resolved when they are submitted,
- * which is safe because freeing memory first runs all pending work. */
+/* The runtime's copies and fills. A job keeps addresses and looks them up again when it runs, since
+ * a graph can outlive its memory. */
 #include "allocations.h"
+#include "capture.h"
 #include "peers.h"
-#include "schedule.h"
 
 #include <string.h>
 
@@ -10,12 +10,11 @@
 typedef struct endpoint {
     int device; /* or DBL_HOST */
     bool pageable;
-    void *data;
+    void *pointer;
 } endpoint;
 
 typedef struct copy {
-    void *to;
-    const void *from;
+    endpoint to, from;
     size_t bytes;
     gx_double_link_kind fate;
     unsigned char snapshot[]; /* of a pageable source */
@@ -27,19 +26,34 @@ typedef struct fill {
     size_t bytes;
 } fill;
 
+/* A copy needs no peer access, so each side is reached from its own device. */
+static void *reach(const endpoint *side, size_t bytes, const char *what)
+{
+    return dbl_reach(side->device == DBL_HOST ? 0 : side->device, side->pointer, bytes, what);
+}
+
 static cudaError_t run_copy(const void *arguments, int device)
 {
     (void)device;
     const copy *job = arguments;
-    dbl_deliver(job->fate, job->to, job->from, job->bytes);
+    const void *from =
+        job->from.pageable ? job->snapshot : reach(&job->from, job->bytes, "the source");
+    void *to = job->to.pageable ? job->to.pointer : reach(&job->to, job->bytes, "the destination");
+    if (!from || !to) {
+        return cudaErrorIllegalAddress;
+    }
+    dbl_deliver(job->fate, to, from, job->bytes);
     return cudaSuccess;
 }
 
 static cudaError_t run_fill(const void *arguments, int device)
 {
-    (void)device;
     const fill *job = arguments;
-    memset(job->to, job->value, job->bytes);
+    void *to = dbl_reach(device, job->to, job->bytes, "the memory to set");
+    if (!to) {
+        return cudaErrorIllegalAddress;
+    }
+    memset(to, job->value, job->bytes);
     return cudaSuccess;
 }
 
@@ -49,13 +63,8 @@ static bool locate(endpoint *side, const void *pointer, size_t bytes)
         return DBL_REJECT(false, "a copy names a null pointer");
     }
     const dbl_allocation *allocation = dbl_allocation_at((uintptr_t)pointer);
-    if (!allocation) {
-        *side = (endpoint){.device = DBL_HOST, .pageable = true, .data = (void *)pointer};
-        return true;
-    }
-    *side = (endpoint){.device = allocation->device,
-                       .data = dbl_allocation_data(allocation, (uintptr_t)pointer, bytes)};
-    return side->data != NULL;
+    *side = (endpoint){allocation ? allocation->device : DBL_HOST, !allocation, (void *)pointer};
+    return !allocation || dbl_allocation_data(allocation, (uintptr_t)pointer, bytes);
 }
 
 static enum cudaMemcpyKind direction(const endpoint *to, const endpoint *from)
@@ -66,16 +75,17 @@ static enum cudaMemcpyKind direction(const endpoint *to, const endpoint *from)
     return to->device == DBL_HOST ? cudaMemcpyDeviceToHost : cudaMemcpyDeviceToDevice;
 }
 
-static void count_copy(const endpoint *to, const endpoint *from)
+static void count_copy(gx_double_counters *counters, const copy *job)
 {
-    enum cudaMemcpyKind kind = direction(to, from);
-    dbl.counters.uploads += kind == cudaMemcpyHostToDevice;
-    dbl.counters.downloads += kind == cudaMemcpyDeviceToHost;
-    dbl.counters.pageable_copies += to->pageable || from->pageable;
-    if (kind == cudaMemcpyDeviceToDevice && to->device != from->device) {
-        bool direct = dbl_are_peers(to->device, from->device);
-        dbl.counters.peer_copies += direct;
-        dbl.counters.staged_copies += !direct;
+    enum cudaMemcpyKind kind = direction(&job->to, &job->from);
+    counters->uploads += kind == cudaMemcpyHostToDevice;
+    counters->downloads += kind == cudaMemcpyDeviceToHost;
+    counters->pageable_copies += job->to.pageable || job->from.pageable;
+    counters->corrupted_copies += job->fate != GX_DOUBLE_LINK_GOOD;
+    if (kind == cudaMemcpyDeviceToDevice && job->to.device != job->from.device) {
+        bool direct = dbl_are_peers(job->to.device, job->from.device);
+        counters->peer_copies += direct;
+        counters->staged_copies += !direct;
     }
 }
 
@@ -94,21 +104,24 @@ static cudaError_t submit_copy(const endpoint *to, const endpoint *from, size_t 
     if (!stream) {
         return cudaErrorInvalidResourceHandle;
     }
-    uintptr_t target = (uintptr_t)to->data;
-    uintptr_t source = (uintptr_t)from->data;
+    uintptr_t target = (uintptr_t)to->pointer;
+    uintptr_t source = (uintptr_t)from->pointer;
     if (target < source + bytes && source < target + bytes) {
         return DBL_REJECT(cudaErrorInvalidValue, "the two sides of a copy overlap");
     }
-    copy *job = dbl_allocate(1, sizeof *job + (from->pageable ? bytes : 0));
-    job->to = to->data;
-    job->from = from->pageable ? memcpy(job->snapshot, from->data, bytes) : from->data;
-    job->bytes = bytes;
-    job->fate = fate_of(to, from, bytes);
-    dbl.counters.corrupted_copies += job->fate != GX_DOUBLE_LINK_GOOD;
-    count_copy(to, from);
-    dbl_submit(stream, DBL_WORK_COPY, run_copy, job);
+    if ((to->pageable || from->pageable) &&
+        dbl_forbid_in_capture(stream, cudaErrorStreamCaptureUnsupported,
+                              "a copy of pageable memory")) {
+        return cudaErrorStreamCaptureUnsupported;
+    }
+    size_t snapshot_bytes = from->pageable ? bytes : 0;
+    copy *job = dbl_allocate(1, sizeof *job + snapshot_bytes);
+    *job = (copy){*to, *from, bytes, fate_of(to, from, bytes)};
+    memcpy(job->snapshot, from->pointer, snapshot_bytes);
+    count_copy(dbl_counters_of(stream), job);
+    dbl_submit(stream, (dbl_job){DBL_WORK_COPY, run_copy, job, sizeof *job + snapshot_bytes});
     if (to->pageable) {
-        dbl_run_stream(stream);
+        dbl_await_stream(stream);
     }
     return cudaSuccess;
 }
@@ -143,11 +156,36 @@ cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaM
     return DBL_RUNTIME_CALL(copy_by_kind(dst, src, count, kind, stream));
 }
 
+/* It is on stream 0, and only a copy to or from pinned memory, or to pageable memory, is sure to be
+ * over when it returns. */
+static cudaError_t copy_on_stream_zero(void *target, const void *source, size_t bytes,
+                                       enum cudaMemcpyKind kind)
+{
+    cudaError_t status = copy_by_kind(target, source, bytes, kind, NULL);
+    const dbl_allocation *to = dbl_allocation_at((uintptr_t)target);
+    const dbl_allocation *from = dbl_allocation_at((uintptr_t)source);
+    if (status == cudaSuccess &&
+        ((to && to->device == DBL_HOST) || (from && from->device == DBL_HOST))) {
+        dbl_await_stream(dbl_stream_find(NULL, dbl_current_device));
+    }
+    return status;
+}
+
+cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)
+{
+    return DBL_RUNTIME_CALL(copy_on_stream_zero(dst, src, count, kind));
+}
+
 static cudaError_t copy_between(void *target, int target_device, const void *source,
                                 int source_device, size_t bytes, cudaStream_t stream)
 {
     if (!dbl_is_device(target_device) || !dbl_is_device(source_device)) {
         return cudaErrorInvalidDevice;
+    }
+    dbl_stream *found = dbl_stream_find(stream, dbl_current_device);
+    if (!found ||
+        dbl_forbid_in_capture(found, cudaErrorStreamCaptureUnsupported, "cudaMemcpyPeerAsync")) {
+        return cudaErrorInvalidResourceHandle;
     }
     if (bytes == 0) {
         return cudaSuccess;
@@ -180,11 +218,11 @@ static cudaError_t submit_fill(void *target, int value, size_t bytes, cudaStream
     if (bytes == 0) {
         return cudaSuccess;
     }
-    fill job = {dbl_reach(stream->device, target, bytes, "the memory to set"), value, bytes};
-    if (!job.to) {
+    if (!dbl_reach(stream->device, target, bytes, "the memory to set")) {
         return cudaErrorInvalidValue;
     }
-    dbl_submit(stream, DBL_WORK_FILL, run_fill, dbl_duplicate(&job, sizeof job));
+    fill job = {target, value, bytes};
+    dbl_submit(stream, DBL_JOB(DBL_WORK_OTHER, run_fill, &job));
     return cudaSuccess;
 }
 

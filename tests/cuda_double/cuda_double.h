@@ -35,6 +35,7 @@ typedef struct gx_double_config {
     uint64_t seed;      /* picks the order in which work runs */
     int driver_version; /* as CUDART_VERSION counts; 0 is no driver */
     int nccl_version;   /* as NCCL_VERSION_CODE counts; 0 is no NCCL */
+    long patience_ms;   /* how long a call waits for another thread before it reports a hang */
     size_t memory_bytes;
     size_t taken_bytes;     /* of card 0's memory, what other programs hold */
     bool reversed;          /* device 0 is the last card, as under CUDA_VISIBLE_DEVICES=1,0 */
@@ -55,10 +56,13 @@ typedef struct gx_double_live {
     long cudnn_handles;
     long cudnn_descriptors;
     long communicators; /* NCCL's, one for each rank */
+    long captures;      /* begun and not ended */
+    long graphs;        /* executable ones too */
     long total;
 } gx_double_live;
 
-/* Work is counted when it is submitted, whether or not it has run. */
+/* Work is counted when it is submitted, whether or not it has run. Captured work is counted at each
+ * launch of its graph. Every member is a long. */
 typedef struct gx_double_counters {
     long kernel_launches[GX_DOUBLE_MAX_DEVICES]; /* by cudaLaunchKernel */
     long gemms[GX_DOUBLE_MAX_DEVICES];
@@ -73,6 +77,8 @@ typedef struct gx_double_counters {
     long peer_copies;     /* between two devices with peer access enabled */
     long staged_copies; /* between two devices without it, which a driver takes through the host */
     long corrupted_copies;
+    long captures; /* that ended in a graph */
+    long graph_launches;
     long cubins_compiled;
     long injected_failures;
     long complaints; /* broken rules; each is also described on stderr */
@@ -82,9 +88,10 @@ typedef struct gx_double_counters {
  * NCCL. */
 gx_double_config gx_double_defaults(void);
 
-/* Starts afresh with `config`, overriding the environment. Drops pending work and clears the sticky
- * error, the planned failure, the counters, peer access, and the calling thread's current device
- * and last error. Live objects stay live; release them first if their device is to disappear. */
+/* Starts afresh with `config`, overriding the environment. Drops captures and pending work, and
+ * clears the sticky error, the planned failure, the counters, peer access, and the calling thread's
+ * current device and last error. Live objects stay live; release them first if their device is to
+ * disappear. */
 void gx_double_reset(const gx_double_config *config);
 
 /* Plans one failure in place of any earlier plan; a null `name` only cancels. Counting from 1 and

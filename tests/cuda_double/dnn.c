@@ -1,7 +1,7 @@
 /* The half of cuDNN that needs a GPU: handles, and executing a plan. */
 #include "dnn.h"
 #include "allocations.h"
-#include "schedule.h"
+#include "capture.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -22,9 +22,9 @@ typedef struct convolution_job {
 
 cudnnStatus_t dbl_cudnn_leave(cudnnStatus_t status)
 {
-    if (dbl.refusal == cudaErrorInsufficientDriver || dbl.refusal == cudaErrorNoDevice) {
+    if (dbl_call.refusal == cudaErrorInsufficientDriver || dbl_call.refusal == cudaErrorNoDevice) {
         status = CUDNN_STATUS_NOT_INITIALIZED;
-    } else if (dbl.refusal != cudaSuccess) {
+    } else if (dbl_call.refusal != cudaSuccess) {
         status = CUDNN_STATUS_EXECUTION_FAILED;
     }
     dbl_unlock();
@@ -272,10 +272,13 @@ static cudnnStatus_t execute(cudnnHandle_t handle, cudnnBackendDescriptor_t plan
     if (!stream) {
         return CUDNN_STATUS_EXECUTION_FAILED;
     }
-    dbl.counters.convolutions[handle->device]++;
-    dbl.counters.tf32_calls += job.graph.convolution.tf32;
-    dbl.counters.tensor_core_convolutions += job.graph.convolution.tensor_cores;
-    dbl_submit(stream, DBL_WORK_KERNEL, run_convolution, dbl_duplicate(&job, sizeof job));
+    gx_double_counters *counters = dbl_counters_of(stream);
+    counters->convolutions[handle->device]++;
+    counters->tf32_calls += job.graph.convolution.tf32;
+    counters->tensor_core_convolutions += job.graph.convolution.tensor_cores;
+    dbl_needs(stream, handle);
+    dbl_needs(stream, plan_handle);
+    dbl_submit(stream, DBL_JOB(DBL_WORK_KERNEL, run_convolution, &job));
     return CUDNN_STATUS_SUCCESS;
 }
 

@@ -1,8 +1,8 @@
 /* The rules that a product must keep to in cuBLAS and cuBLASLt, and running it. */
 #include "gemm.h"
 #include "allocations.h"
+#include "capture.h"
 #include "numerics.h"
-#include "schedule.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -187,9 +187,11 @@ cublasStatus_t dbl_gemm_submit(dbl_gemm *job, const float *alpha, const float *b
     if (job->batch_count > 1 && job->d.batch_stride == 0) {
         return DBL_REJECT(CUBLAS_STATUS_INVALID_VALUE, "the products of a batch share one C");
     }
-    dbl.counters.gemms[job->settings.device]++;
-    dbl.counters.tf32_calls += uses_tf32(job);
-    dbl.counters.narrow_sums += job->a.type != CUDA_R_32F && job->settings.sums_may_be_narrow;
-    dbl_submit(stream, DBL_WORK_KERNEL, run, dbl_duplicate(job, sizeof *job));
+    gx_double_counters *counters = dbl_counters_of(stream);
+    counters->gemms[job->settings.device]++;
+    counters->tf32_calls += uses_tf32(job);
+    counters->narrow_sums += job->a.type != CUDA_R_32F && job->settings.sums_may_be_narrow;
+    dbl_needs(stream, job->handle);
+    dbl_submit(stream, DBL_JOB(DBL_WORK_KERNEL, run, job));
     return CUBLAS_STATUS_SUCCESS;
 }

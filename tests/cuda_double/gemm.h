@@ -36,7 +36,8 @@ typedef struct dbl_gemm {
     int batch_count;
     cublasComputeType_t arithmetic;
     float alpha, beta;
-    struct cublasContext settings;
+    const struct cublasContext *handle;
+    struct cublasContext settings; /* the handle's, at the time of the call */
 } dbl_gemm;
 
 /* Checks sizes and types, but no pointers. */

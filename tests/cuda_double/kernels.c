@@ -4,8 +4,8 @@
  * wrote. So the double appends the PTX to each cubin that NVRTC hands out, and notes where it
  * starts in the padding of the ELF header. */
 #include "allocations.h"
+#include "capture.h"
 #include "ptx/ptx.h"
-#include "schedule.h"
 
 #include <elf.h>
 #include <stdlib.h>
@@ -236,15 +236,17 @@ static cudaError_t submit_launch(const void *function, const ptx_shape *shape, v
                           "the grid, block or shared memory of %s is empty or too large",
                           signature->name);
     }
-    launch_job *job = dbl_allocate(1, sizeof *job + signature->parameter_bytes);
+    size_t job_bytes = sizeof(launch_job) + signature->parameter_bytes;
+    launch_job *job = dbl_allocate(1, job_bytes);
     job->code = kernel->code;
     job->shape = *shape;
     for (size_t i = 0; i < signature->parameter_count; i++) {
         const ptx_parameter *parameter = &signature->parameters[i];
         memcpy(job->parameters + parameter->offset, arguments[i], parameter->bytes);
     }
-    dbl.counters.kernel_launches[stream->device]++;
-    dbl_submit(stream, DBL_WORK_KERNEL, run_launch, job);
+    dbl_counters_of(stream)->kernel_launches[stream->device]++;
+    dbl_needs(stream, kernel->library);
+    dbl_submit(stream, (dbl_job){DBL_WORK_KERNEL, run_launch, job, job_bytes});
     return cudaSuccess;
 }
 

@@ -7,9 +7,10 @@ nccl_name_lib = shared_library(
 cuda_double_lib = shared_library(
   'cuda_double',
   files(
-    'allocations.c', 'blas.c', 'blas_lt.c', 'convolve.c', 'copies.c', 'devices.c', 'dnn.c',
-    'dnn_descriptors.c', 'elements.c', 'environment.c', 'gemm.c', 'kernels.c', 'multiply.c',
-    'nccl.c', 'peers.c', 'registry.c', 'schedule.c', 'state.c', 'streams.c', 'support.c',
+    'allocations.c', 'blas.c', 'blas_lt.c', 'capture.c', 'convolve.c', 'copies.c', 'devices.c',
+    'dnn.c', 'dnn_descriptors.c', 'elements.c', 'environment.c', 'events.c', 'gemm.c', 'graphs.c',
+    'kernels.c', 'multiply.c', 'nccl.c', 'peers.c', 'recording.c', 'registry.c', 'schedule.c',
+    'state.c', 'streams.c', 'sums.c', 'support.c',
     'ptx/access.c', 'ptx/compute.c', 'ptx/decode.c', 'ptx/grid.c', 'ptx/parse.c', 'ptx/tokens.c',
     'ptx/warp.c',
   ),
@@ -33,7 +34,7 @@ cuda_double_dep = declare_dependency(
   dependencies: cuda_headers_dep,
 )
 
-foreach name : ['blas', 'dnn', 'ordering', 'peers', 'ptx', 'rules']
+foreach name : ['blas', 'capture', 'captured_sums', 'dnn', 'ordering', 'peers', 'ptx', 'rules']
   test(
     'double_' + name,
     executable(

@@ -1,5 +1,5 @@
 /* The live objects of each kind, sorted by handle. */
-#include "state.h"
+#include "recording.h"
 
 #include <string.h>
 
@@ -25,6 +25,9 @@ static table tables[DBL_KIND_COUNT] = {
     [DBL_CUDNN_HANDLE] = {.noun = "cuDNN handle"},
     [DBL_CUDNN_DESCRIPTOR] = {.noun = "cuDNN descriptor"},
     [DBL_COMMUNICATOR] = {.noun = "communicator"},
+    [DBL_CAPTURE] = {.noun = "capture"},
+    [DBL_GRAPH] = {.noun = "graph"},
+    [DBL_EXECUTABLE_GRAPH] = {.noun = "executable graph"},
 };
 
 static size_t count_up_to(const table *objects, uintptr_t handle)
@@ -60,6 +63,7 @@ void dbl_unregister(dbl_kind kind, const void *handle)
     entry *next = &objects->entries[after];
     memmove(next - 1, next, (objects->count - after) * sizeof(entry));
     objects->count--;
+    dbl_recordings_lose(handle, objects->noun);
 }
 
 void *dbl_find(dbl_kind kind, const void *handle)
@@ -91,10 +95,12 @@ gx_double_live gx_double_get_live(void)
         .cudnn_handles = (long)tables[DBL_CUDNN_HANDLE].count,
         .cudnn_descriptors = (long)tables[DBL_CUDNN_DESCRIPTOR].count,
         .communicators = (long)tables[DBL_COMMUNICATOR].count,
+        .captures = (long)tables[DBL_CAPTURE].count,
+        .graphs = (long)(tables[DBL_GRAPH].count + tables[DBL_EXECUTABLE_GRAPH].count),
     };
     dbl_unlock();
     live.total = live.device_allocations + live.pinned_allocations + live.streams + live.events +
                  live.libraries + live.cublas_handles + live.cudnn_handles +
-                 live.cudnn_descriptors + live.communicators;
+                 live.cudnn_descriptors + live.communicators + live.captures + live.graphs;
     return live;
 }

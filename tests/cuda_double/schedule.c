@@ -5,18 +5,16 @@
 #include <stdlib.h>
 #include <time.h>
 
-/* Exactly one of `action`, `waits_for` and `reaches` is set. */
+/* Exactly one of `job`, `waits_for` and `reaches` is set. */
 struct dbl_step {
-    dbl_action *action;
-    void *arguments;
+    dbl_job job;
     dbl_mark *waits_for;
     dbl_mark *reaches;
     double submitted_ms;
     dbl_step *next;
 };
 
-static dbl_stream *streams;
-static dbl_stream *zero_streams[GX_DOUBLE_MAX_DEVICES];
+dbl_stream *dbl_streams;
 
 static double now_ms(void)
 {
@@ -28,14 +26,14 @@ static double now_ms(void)
 dbl_stream *dbl_stream_open(int device, bool blocking)
 {
     dbl_stream *stream = dbl_allocate(1, sizeof *stream);
-    *stream = (dbl_stream){.device = device, .blocking = blocking, .next = streams};
-    streams = stream;
+    *stream = (dbl_stream){.device = device, .blocking = blocking, .next = dbl_streams};
+    dbl_streams = stream;
     return stream;
 }
 
 static void free_closed_streams(void)
 {
-    dbl_stream **link = &streams;
+    dbl_stream **link = &dbl_streams;
     while (*link) {
         dbl_stream *stream = *link;
         if (stream->closed && !stream->first) {
@@ -53,48 +51,6 @@ void dbl_stream_close(dbl_stream *stream)
     free_closed_streams();
 }
 
-dbl_stream *dbl_stream_find(cudaStream_t handle, int device)
-{
-    if (handle) {
-        return dbl_find(DBL_STREAM, handle);
-    }
-    if (!zero_streams[device]) {
-        zero_streams[device] = dbl_stream_open(device, false);
-    }
-    return zero_streams[device];
-}
-
-dbl_stream *dbl_stream_find_current(cudaStream_t handle)
-{
-    dbl_stream *stream = dbl_stream_find(handle, dbl_current_device);
-    if (stream && stream->device != dbl_current_device) {
-        return DBL_REJECT(NULL, "the stream belongs to device %d, but device %d is current",
-                          stream->device, dbl_current_device);
-    }
-    return stream;
-}
-
-dbl_stream *dbl_stream_find_for_library(cudaStream_t handle, int device)
-{
-    if (device != dbl_current_device) {
-        return DBL_REJECT(NULL, "the handle belongs to device %d, but device %d is current", device,
-                          dbl_current_device);
-    }
-    return dbl_stream_find_current(handle);
-}
-
-bool dbl_free_stranded_streams(const void *communicator)
-{
-    bool found = false;
-    for (dbl_stream *stream = streams; stream; stream = stream->next) {
-        if (stream->stranded_by == communicator) {
-            stream->stranded_by = NULL;
-            found = true;
-        }
-    }
-    return found;
-}
-
 static void append(dbl_stream *stream, dbl_step contents)
 {
     dbl_step *step = dbl_duplicate(&contents, sizeof contents);
@@ -108,22 +64,30 @@ static void append(dbl_stream *stream, dbl_step contents)
     stream->pending++;
 }
 
-static dbl_mark *append_mark(dbl_stream *stream)
+dbl_mark *dbl_mark_promise(void)
 {
-    dbl_mark *mark = dbl_allocate(1, sizeof *mark);
-    *mark = (dbl_mark){.stream = stream, .holders = 2}; /* the step and the caller */
+    return dbl_duplicate(&(dbl_mark){.holders = 1}, sizeof(dbl_mark));
+}
+
+static void append_mark(dbl_stream *stream, dbl_mark *mark)
+{
+    mark->stream = stream;
+    mark->holders++;
     append(stream, (dbl_step){.reaches = mark});
-    return mark;
 }
 
 /* Stream 0 and the blocking streams of its device wait for each other's earlier work. */
 static void add_implicit_waits(dbl_stream *stream)
 {
-    const dbl_stream *zero = zero_streams[stream->device];
-    for (dbl_stream *other = streams; other; other = other->next) {
-        bool ordered = (stream == zero && other->blocking) || (other == zero && stream->blocking);
-        if (ordered && other->device == stream->device && other->first) {
-            append(stream, (dbl_step){.waits_for = append_mark(other)});
+    if (!stream->is_zero && !stream->blocking) {
+        return;
+    }
+    for (dbl_stream *other = dbl_streams; other; other = other->next) {
+        if (other->device == stream->device &&
+            (stream->is_zero ? other->blocking : other->is_zero)) {
+            dbl_mark *mark = dbl_mark_promise();
+            append_mark(other, mark);
+            append(stream, (dbl_step){.waits_for = mark});
         }
     }
 }
@@ -135,20 +99,35 @@ static cudaError_t fail_as_planned(const void *arguments, int device)
     return cudaErrorLaunchFailure;
 }
 
-void dbl_submit(dbl_stream *stream, dbl_work work, dbl_action *action, void *arguments)
+void dbl_queue_job(dbl_stream *stream, dbl_job job)
 {
-    if ((work == DBL_WORK_KERNEL && dbl_failure_due("kernel")) ||
-        (work == DBL_WORK_COPY && dbl_failure_due("copy"))) {
-        action = fail_as_planned;
+    if ((job.work == DBL_WORK_KERNEL && dbl_failure_due("kernel")) ||
+        (job.work == DBL_WORK_COPY && dbl_failure_due("copy"))) {
+        job.action = fail_as_planned;
     }
     add_implicit_waits(stream);
-    append(stream, (dbl_step){.action = action, .arguments = arguments});
+    append(stream, (dbl_step){.job = job});
+}
+
+void dbl_mark_place(dbl_mark *mark, dbl_stream *stream)
+{
+    add_implicit_waits(stream);
+    append_mark(stream, mark);
+    dbl_wake_waiters();
+}
+
+void dbl_mark_break(dbl_mark *mark)
+{
+    mark->is_reached = true;
+    dbl_wake_waiters();
 }
 
 dbl_mark *dbl_mark_end(dbl_stream *stream)
 {
+    dbl_mark *mark = dbl_mark_promise();
     add_implicit_waits(stream);
-    return append_mark(stream);
+    append_mark(stream, mark);
+    return mark;
 }
 
 void dbl_mark_release(dbl_mark *mark)
@@ -158,17 +137,22 @@ void dbl_mark_release(dbl_mark *mark)
     }
 }
 
-void dbl_submit_wait(dbl_stream *stream, dbl_mark *mark)
+void dbl_queue_wait(dbl_stream *stream, dbl_mark *mark)
 {
     mark->holders++;
     append(stream, (dbl_step){.waits_for = mark});
 }
 
-/* The stream that the first step of `stream` is waiting for, if any. */
-static dbl_stream *blocker(const dbl_stream *stream)
+void dbl_queue_wait_for_end(dbl_stream *stream, dbl_stream *awaited)
+{
+    append(stream, (dbl_step){.waits_for = dbl_mark_end(awaited)});
+}
+
+/* The mark that the first step of `stream` is waiting for, if any. Nothing waits after a fault. */
+static const dbl_mark *blocker(const dbl_stream *stream)
 {
     const dbl_mark *mark = stream->first ? stream->first->waits_for : NULL;
-    return mark ? mark->stream : NULL;
+    return mark && !mark->is_reached && dbl.sticky_error == cudaSuccess ? mark : NULL;
 }
 
 static bool is_ready(const dbl_stream *stream)
@@ -189,97 +173,138 @@ static void run_step(dbl_stream *stream)
         dbl_mark_release(step->waits_for);
     } else if (step->reaches) {
         step->reaches->stream = NULL;
+        step->reaches->is_reached = true;
         step->reaches->time_ms = stream->clock_ms;
         dbl_mark_release(step->reaches);
     } else if (dbl.sticky_error == cudaSuccess) {
         double start_ms = now_ms();
-        dbl.sticky_error = step->action(step->arguments, stream->device);
+        dbl.sticky_error = step->job.action(step->job.arguments, stream->device);
         stream->clock_ms += now_ms() - start_ms;
+        if (dbl.sticky_error != cudaSuccess) {
+            dbl_wake_waiters();
+        }
     }
-    free(step->arguments);
+    free(step->job.arguments);
     free(step);
 }
 
-/* A stream whose next step is ready and has to run before `mark` can be reached. */
+/* A stream whose next step is ready and has to run before `mark` can be reached. Null if the way
+ * leads to a mark that is not placed, or round in a circle. */
 static dbl_stream *needed_stream(const dbl_mark *mark)
 {
     dbl_stream *stream = mark->stream;
-    while (blocker(stream)) {
-        stream = blocker(stream);
+    for (const dbl_stream *bound = dbl_streams; bound && stream; bound = bound->next) {
+        if (!blocker(stream)) {
+            return stream;
+        }
+        stream = blocker(stream)->stream;
     }
-    return stream;
+    return NULL;
 }
 
 /* About half of the streams stand still, which exposes a reader that does not wait for its writer.
  * The rest may run ahead, which exposes a writer that does not wait for earlier readers. */
 static void draw_allowances(void)
 {
-    for (dbl_stream *stream = streams; stream; stream = stream->next) {
+    for (dbl_stream *stream = dbl_streams; stream; stream = stream->next) {
         bool moves = stream->first && dbl_random(&dbl.random, 2);
         stream->allowance = moves ? 1 + dbl_random(&dbl.random, 2 * stream->pending) : 0;
     }
 }
 
-/* Runs a burst on one of the streams with an allowance, or with equal chance one needed step. */
-static void advance(const dbl_mark *mark)
+/* Runs a burst on one of the streams with an allowance, or with equal chance one needed step. False
+ * if that step cannot run. */
+static bool advance(const dbl_mark *mark)
 {
     dbl_stream *chosen = NULL;
     uint64_t candidates = 1;
-    for (dbl_stream *stream = streams; stream; stream = stream->next) {
+    for (dbl_stream *stream = dbl_streams; stream; stream = stream->next) {
         if (stream->allowance && is_ready(stream) && dbl_random(&dbl.random, ++candidates) == 0) {
             chosen = stream;
         }
     }
     if (!chosen) {
-        run_step(needed_stream(mark));
-        return;
+        chosen = needed_stream(mark);
+        if (chosen) {
+            run_step(chosen);
+        }
+        return chosen != NULL;
     }
     size_t burst = dbl_random(&dbl.random, 2) ? 1 : 1 + dbl_random(&dbl.random, chosen->allowance);
     for (; burst > 0 && is_ready(chosen); burst--) {
         chosen->allowance--;
         run_step(chosen);
     }
+    return true;
 }
 
-void dbl_run_until(const dbl_mark *mark)
+static void run_until(const dbl_mark *mark)
 {
     draw_allowances();
-    while (mark->stream) {
-        advance(mark);
+    while (!mark->is_reached) {
+        if (!advance(mark) && !dbl_wait_for_other_threads()) {
+            dbl.sticky_error =
+                DBL_REJECT(cudaErrorLaunchTimeout, "the work is in a sum that never ends");
+        }
     }
+    free_closed_streams();
+}
+
+static void await_and_release(dbl_mark *mark)
+{
+    run_until(mark);
+    dbl_mark_release(mark);
+}
+
+void dbl_await_mark(dbl_mark *mark)
+{
+    mark->holders++;
+    await_and_release(mark);
 }
 
 bool dbl_poll(const dbl_mark *mark)
 {
-    if (mark->stream) {
+    if (!mark->is_reached) {
         draw_allowances();
         advance(mark);
     }
-    return !mark->stream;
+    return mark->is_reached;
 }
 
-void dbl_run_stream(dbl_stream *stream)
+void dbl_await_stream(dbl_stream *stream)
 {
-    dbl_mark *end = dbl_mark_end(stream);
-    dbl_run_until(end);
-    dbl_mark_release(end);
+    await_and_release(dbl_mark_end(stream));
 }
 
-void dbl_run_device(int device)
+/* A graph counts as work of the stream that it was launched on. */
+void dbl_await_device(int device)
 {
-    for (dbl_stream *stream = streams; stream; stream = stream->next) {
-        if (stream->device == device && stream->first) {
-            dbl_run_stream(stream);
+    dbl_stream *gatherer = dbl_stream_open(device, false);
+    gatherer->is_branch = true;
+    for (dbl_stream *stream = dbl_streams; stream; stream = stream->next) {
+        if (stream->device == device && !stream->is_branch) {
+            dbl_queue_wait_for_end(gatherer, stream);
         }
     }
+    dbl_await_stream(gatherer);
+    dbl_stream_close(gatherer);
 }
 
 void dbl_run_everything(void)
 {
-    for (int device = 0; device < GX_DOUBLE_MAX_DEVICES; device++) {
-        dbl_run_device(device);
+    dbl_mark **ends = NULL;
+    size_t count = 0;
+    for (dbl_stream *stream = dbl_streams; stream; stream = stream->next) {
+        if (stream->first) {
+            DBL_PUSH(ends, count, dbl_mark_promise());
+            append_mark(stream, ends[count - 1]);
+        }
     }
-    free_closed_streams();
+    for (size_t i = 0; i < count; i++) {
+        run_until(ends[i]);
+        dbl_mark_release(ends[i]);
+    }
+    free(ends);
 }
 
 void dbl_drop_pending_work(void)

@@ -1,16 +1,22 @@
-/* Streams as queues of work that runs as late as the rules allow, in a seeded random order. */
+/* Streams as queues of work that runs as late as the rules allow, in a seeded random order. Entry
+ * points give them work through capture.h. */
 #ifndef GX_CUDA_DOUBLE_SCHEDULE_H
 #define GX_CUDA_DOUBLE_SCHEDULE_H
 
 #include "state.h"
 
 typedef struct dbl_step dbl_step;
+typedef struct dbl_capture dbl_capture;
 
 typedef struct dbl_stream {
     int device;
-    bool blocking;           /* ordered against the device's stream 0 */
+    bool is_zero;            /* the device's stream 0 */
+    bool blocking;           /* ordered against that */
+    bool is_branch;          /* of a launched graph */
     bool closed;             /* destroyed by its owner, and freed once it is empty */
     const void *stranded_by; /* the communicator whose sum it is in, if the others never come */
+    dbl_capture *capture;    /* that it is in, or null */
+    size_t branch;           /* its number there */
     dbl_step *first;
     dbl_step *last;
     size_t pending;
@@ -22,7 +28,8 @@ typedef struct dbl_stream {
 /* A point in a stream. An event holds the latest one recorded into it, and a wait keeps the one
  * that the event held at the time of the call. */
 typedef struct dbl_mark {
-    dbl_stream *stream; /* null once the stream has got this far */
+    dbl_stream *stream; /* null before it is placed, and once it is reached */
+    bool is_reached;
     double time_ms;
     int holders;
 } dbl_mark;
@@ -30,11 +37,26 @@ typedef struct dbl_mark {
 /* Does one piece of work on `device`. An error becomes the sticky error. */
 typedef cudaError_t dbl_action(const void *arguments, int device);
 
+/* Which planned failures can hit it. */
 typedef enum dbl_work {
     DBL_WORK_KERNEL,
     DBL_WORK_COPY,
-    DBL_WORK_FILL
+    DBL_WORK_OTHER
 } dbl_work;
+
+typedef struct dbl_job {
+    dbl_work work;
+    dbl_action *action;
+    void *arguments; /* for free(). A graph copies them, so they may not point into themselves */
+    size_t argument_bytes;
+} dbl_job;
+
+/* A job on a copy of `*arguments`. */
+#define DBL_JOB(work, action, arguments)                                                           \
+    ((dbl_job){work, action, dbl_duplicate(arguments, sizeof *(arguments)), sizeof *(arguments)})
+
+/* Every stream that is open, or still has work. */
+extern dbl_stream *dbl_streams;
 
 dbl_stream *dbl_stream_open(int device, bool blocking);
 void dbl_stream_close(dbl_stream *stream);
@@ -48,26 +70,31 @@ dbl_stream *dbl_stream_find_current(cudaStream_t handle);
 /* The same, for a library's handle that was made on `device`: also null unless that is current. */
 dbl_stream *dbl_stream_find_for_library(cudaStream_t handle, int device);
 
-/* Ends the sums that `communicator` has left waiting, and says whether there were any. */
-bool dbl_free_stranded_streams(const void *communicator);
+/* Takes `job.arguments`. */
+void dbl_queue_job(dbl_stream *stream, dbl_job job);
+void dbl_queue_wait(dbl_stream *stream, dbl_mark *mark);
+void dbl_queue_wait_for_end(dbl_stream *stream, dbl_stream *awaited);
 
-/* Queues `action`, and takes `arguments`, which will be passed to free(). */
-void dbl_submit(dbl_stream *stream, dbl_work work, dbl_action *action, void *arguments);
-
-/* Marks the present end of `stream`. The caller releases the mark; releasing null does nothing. */
-dbl_mark *dbl_mark_end(dbl_stream *stream);
+/* A mark that streams can wait for before it is placed at the end of one. Breaking it lets them go
+ * on instead. The caller releases the mark; releasing null does nothing. */
+dbl_mark *dbl_mark_promise(void);
+void dbl_mark_place(dbl_mark *mark, dbl_stream *stream);
+void dbl_mark_break(dbl_mark *mark);
 void dbl_mark_release(dbl_mark *mark);
-void dbl_submit_wait(dbl_stream *stream, dbl_mark *mark);
 
-/* Each runs the work that it must, and a random part of the rest. */
-void dbl_run_until(const dbl_mark *mark);
-void dbl_run_stream(dbl_stream *stream);
-void dbl_run_device(int device);
+/* A mark that is placed at once. */
+dbl_mark *dbl_mark_end(dbl_stream *stream);
+
+/* The host waits. Each runs the work that it must, and a random part of the rest. While that work
+ * waits for a mark that another thread has yet to place, they let go of the lock. */
+void dbl_await_mark(dbl_mark *mark);
+void dbl_await_stream(dbl_stream *stream);
+void dbl_await_device(int device);
+void dbl_run_everything(void);
 
 /* Runs a little, so that polling ends, and says whether `mark` has been reached. */
 bool dbl_poll(const dbl_mark *mark);
 
-void dbl_run_everything(void);
 void dbl_drop_pending_work(void);
 
 #endif

@@ -1,7 +1,7 @@
 /* The lock, configuration, errors and planned failures. */
 #include "state.h"
+#include "capture.h"
 #include "environment.h"
-#include "schedule.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -9,18 +9,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum {
     COMPLAINT_BYTES = 512
 };
 
 dbl_state dbl;
+_Thread_local dbl_present_call dbl_call;
 _Thread_local int dbl_current_device;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static bool configured;
 static _Thread_local cudaError_t last_error;
-static const char *present_call;
 static char complaint[COMPLAINT_BYTES];
 static dbl_planned_failure failure;
 
@@ -32,6 +34,7 @@ gx_double_config gx_double_defaults(void)
         .seed = 1,
         .driver_version = CUDART_VERSION,
         .nccl_version = 22809,
+        .patience_ms = 20000,
         .memory_bytes = (size_t)40 << 30,
     };
     for (int device = 0; device < GX_DOUBLE_MAX_DEVICES; device++) {
@@ -53,18 +56,36 @@ static void configure(const gx_double_config *config)
 
 void dbl_lock(void)
 {
-    pthread_mutex_lock(&lock);
+    if (dbl_call.depth++ == 0) {
+        pthread_mutex_lock(&lock);
+    }
     if (!configured) {
         gx_double_config config = dbl_config_from_environment();
         configure(&config);
         failure = dbl_failure_from_environment();
     }
-    dbl.refusal = cudaSuccess;
+    dbl_call.refusal = cudaSuccess;
 }
 
 void dbl_unlock(void)
 {
-    pthread_mutex_unlock(&lock);
+    if (--dbl_call.depth == 0) {
+        pthread_mutex_unlock(&lock);
+    }
+}
+
+bool dbl_wait_for_other_threads(void)
+{
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    long ns = deadline.tv_nsec + dbl.config.patience_ms * 1000000;
+    deadline = (struct timespec){deadline.tv_sec + ns / 1000000000, ns % 1000000000};
+    return pthread_cond_timedwait(&changed, &lock, &deadline) == 0;
+}
+
+void dbl_wake_waiters(void)
+{
+    pthread_cond_broadcast(&changed);
 }
 
 bool dbl_failure_due(const char *name)
@@ -91,24 +112,28 @@ static cudaError_t find_refusal(const char *function)
     if (dbl.config.device_count == 0) {
         return cudaErrorNoDevice;
     }
+    if (dbl_call.depth > 1) {
+        return DBL_REJECT(cudaErrorNotPermitted, "a host function calls CUDA");
+    }
     if (dbl_failure_due(function) || dbl_failure_due("any")) {
+        dbl_spoil_own_captures();
         return strcasestr(function, "alloc") ? cudaErrorMemoryAllocation : cudaErrorUnknown;
     }
-    return dbl.sticky_error;
+    return dbl.sticky_error != cudaSuccess ? dbl.sticky_error : dbl_capture_refusal(function);
 }
 
 bool dbl_enter(const char *function)
 {
     dbl_lock();
-    present_call = function;
-    dbl.refusal = find_refusal(function);
-    return dbl.refusal == cudaSuccess;
+    dbl_call.function = function;
+    dbl_call.refusal = find_refusal(function);
+    return dbl_call.refusal == cudaSuccess;
 }
 
 cudaError_t dbl_leave(cudaError_t status)
 {
-    if (dbl.refusal != cudaSuccess) {
-        status = dbl.refusal;
+    if (dbl_call.refusal != cudaSuccess) {
+        status = dbl_call.refusal;
     } else if (dbl.sticky_error != cudaSuccess) {
         status = dbl.sticky_error;
     }
@@ -134,7 +159,8 @@ void dbl_complain(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(complaint, sizeof complaint, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "CUDA double, during %s: %s\n", present_call, complaint);
+    fprintf(stderr, "CUDA double, during %s: %s\n", dbl_call.function, complaint);
+    dbl_spoil_own_captures();
     dbl.counters.complaints++;
 }
 
@@ -160,6 +186,7 @@ void dbl_find_real(const char *name, void *function)
 void gx_double_reset(const gx_double_config *config)
 {
     dbl_lock();
+    dbl_drop_captures();
     dbl_drop_pending_work();
     configure(config);
     dbl_unlock();
@@ -195,8 +222,11 @@ __attribute__((destructor)) static void write_report(void)
         dbl_abort("cannot write the file that GX_DOUBLE_REPORT names");
     }
     gx_double_counters counters = gx_double_get_counters();
-    fprintf(file, "{\"all_reduces\": %ld, \"complaints\": %ld, \"live\": %ld}\n",
-            counters.all_reduces, counters.complaints, gx_double_get_live().total);
+    fprintf(file,
+            "{\"all_reduces\": %ld, \"captures\": %ld, \"complaints\": %ld, "
+            "\"graph_launches\": %ld, \"live\": %ld}\n",
+            counters.all_reduces, counters.captures, counters.complaints, counters.graph_launches,
+            gx_double_get_live().total);
     fclose(file);
 }
 

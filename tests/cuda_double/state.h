@@ -1,8 +1,7 @@
 /* What all of the double's entry points share: the lock, errors, planned failures and live objects.
  *
- * One lock guards everything, and work runs while it is held. That cannot deadlock, because work
- * only ever waits for work submitted before it. Unless a comment says otherwise, the functions in
- * this folder's private headers need the lock. */
+ * One lock guards everything, and work runs while it is held. Unless a comment says otherwise, the
+ * functions in this folder's private headers need the lock. */
 #ifndef GX_CUDA_DOUBLE_STATE_H
 #define GX_CUDA_DOUBLE_STATE_H
 
@@ -24,18 +23,30 @@ typedef struct dbl_state {
     bool peer_enabled[GX_DOUBLE_MAX_DEVICES][GX_DOUBLE_MAX_DEVICES]; /* [from][to] */
     uint64_t random;
     cudaError_t sticky_error;
-    cudaError_t refusal; /* why dbl_enter turned the present call down, or cudaSuccess */
 } dbl_state;
 
+/* The call that a thread is in. */
+typedef struct dbl_present_call {
+    const char *function;
+    cudaError_t refusal; /* why it was turned down, or cudaSuccess */
+    int depth;           /* of its holds on the lock; above 1 only if a host function calls CUDA */
+} dbl_present_call;
+
 extern dbl_state dbl;
+extern _Thread_local dbl_present_call dbl_call;
 extern _Thread_local int dbl_current_device;
 
 /* The first dbl_lock reads the environment. */
 void dbl_lock(void);
 void dbl_unlock(void);
 
+/* Lets go of the lock until another thread wakes the waiters. False if none does in good time. */
+bool dbl_wait_for_other_threads(void);
+void dbl_wake_waiters(void);
+
 /* Takes the lock, and says whether `function` may go ahead: it may not without a usable driver,
- * after a sticky error, or if it is planned to fail. */
+ * after a sticky error, where a capture forbids it, in a host function, or if it is planned to
+ * fail. */
 bool dbl_enter(const char *function);
 
 /* Releases the lock. Returns the refusal or sticky error if there is one and otherwise `status`,
@@ -76,6 +87,9 @@ typedef enum dbl_kind {
     DBL_CUDNN_HANDLE,
     DBL_CUDNN_DESCRIPTOR,
     DBL_COMMUNICATOR,
+    DBL_CAPTURE,
+    DBL_GRAPH,
+    DBL_EXECUTABLE_GRAPH,
     DBL_KIND_COUNT
 } dbl_kind;
 

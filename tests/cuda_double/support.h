@@ -22,6 +22,9 @@ void *dbl_duplicate(const void *data, size_t bytes);
 /* Returns `array`, which holds `count` items and grew only through here, with room for another. */
 void *dbl_grow(void *array, size_t count, size_t size);
 
+#define DBL_PUSH(array, count, item)                                                               \
+    ((array) = dbl_grow(array, count, sizeof(__typeof__(*(array)))), (array)[(count)++] = (item))
+
 /* A number below `limit`, which must be positive. */
 uint64_t dbl_random(uint64_t *state, uint64_t limit);
 

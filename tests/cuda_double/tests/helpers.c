@@ -57,6 +57,33 @@ void *new_pinned_memory(size_t bytes)
     return memory;
 }
 
+void make_wait(cudaStream_t stream, cudaStream_t awaited, int device)
+{
+    int current = 0;
+    assert_success(cudaGetDevice(&current));
+    assert_success(cudaSetDevice(device));
+    cudaEvent_t event = new_event();
+    assert_success(cudaEventRecord(event, awaited));
+    assert_success(cudaStreamWaitEvent(stream, event, cudaEventWaitDefault));
+    assert_success(cudaEventDestroy(event));
+    assert_success(cudaSetDevice(current));
+}
+
+void begin_capture(cudaStream_t stream)
+{
+    assert_success(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+}
+
+cudaGraphExec_t end_capture(cudaStream_t stream)
+{
+    cudaGraph_t graph = NULL;
+    cudaGraphExec_t executable = NULL;
+    assert_success(cudaStreamEndCapture(stream, &graph));
+    assert_success(cudaGraphInstantiate(&executable, graph, 0));
+    assert_success(cudaGraphDestroy(graph));
+    return executable;
+}
+
 void *upload(const void *data, size_t bytes)
 {
     void *memory = new_device_memory(bytes);

@@ -31,6 +31,12 @@ cudaEvent_t new_event(void);
 void *new_device_memory(size_t bytes);
 void *new_pinned_memory(size_t bytes);
 
+/* Makes `stream` wait for what `awaited`, a stream of `device`, holds by now. */
+void make_wait(cudaStream_t stream, cudaStream_t awaited, int device);
+
+void begin_capture(cudaStream_t stream);
+cudaGraphExec_t end_capture(cudaStream_t stream);
+
 /* Both finish all the work of the current device. */
 void *upload(const void *data, size_t bytes);
 void download(void *data, const void *device_data, size_t bytes);

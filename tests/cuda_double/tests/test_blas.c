@@ -167,12 +167,13 @@ typedef struct fused {
     cublasLtMatmulDescOpaque_t operation;
     cublasLtMatrixLayoutOpaque_t layout;
     cublasLtMatmulHeuristicResult_t choice;
+    cudaStream_t stream;
 } fused;
 
 static fused plan_fused(const void *bias, uint64_t workspace_bytes)
 {
     const cublasLtEpilogue_t epilogue = CUBLASLT_EPILOGUE_RELU_BIAS;
-    fused job = {(cublasLtHandle_t)new_handle()};
+    fused job = {(cublasLtHandle_t)new_handle(), .stream = new_stream()};
     cublasLtMatmulPreferenceOpaque_t preference;
     int count = 0;
     assert_success(cublasLtMatmulDescInit(&job.operation, CUBLAS_COMPUTE_32F, CUDA_R_32F));
@@ -197,7 +198,7 @@ static cublasStatus_t run_fused(fused *job, const float *a, float *d)
     const float one = 1;
     return cublasLtMatmul(job->handle, &job->operation, &one, a, &job->layout, a, &job->layout,
                           &one, a, &job->layout, d, &job->layout, &job->choice.algo, NULL, 0,
-                          new_stream());
+                          job->stream);
 }
 
 START_TEST(an_epilogue_adds_a_bias_to_each_column_before_its_relu)
@@ -209,6 +210,26 @@ START_TEST(an_epilogue_adds_a_bias_to_each_column_before_its_relu)
     assert_success(run_fused(&job, upload(values, sizeof values), d));
     download(values, d, sizeof values);
     ck_assert(values[0] == 0 && values[1] == 112 && values[2] == 8 && values[3] == 126);
+}
+END_TEST
+
+START_TEST(both_libraries_can_be_captured)
+{
+    float values[] = {1, 2, 3, 4};
+    fused job = plan_fused(upload((float[]){0, 0}, 2 * sizeof(float)), 0);
+    cublasHandle_t handle = (cublasHandle_t)job.handle;
+    float *a = upload(values, sizeof values);
+    float *d = new_device_memory(sizeof values);
+    begin_capture(job.stream);
+    assert_success(run_fused(&job, a, d));
+    assert_success(cublasSetStream(handle, job.stream));
+    assert_success(square(handle, d, 1, a));
+    cudaGraphExec_t graph = end_capture(job.stream);
+    assert_success(cudaGraphLaunch(graph, job.stream));
+    download(values, a, sizeof values);
+    ck_assert_float_eq(values[0], 8 * 8 + 1);
+    assert_success(cublasDestroy(handle));
+    assert_complains(cudaGraphLaunch(graph, job.stream), cudaErrorInvalidValue, "cuBLAS handle");
 }
 END_TEST
 
@@ -233,5 +254,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, arguments_and_devices_are_checked);
     tcase_add_test(tests, sixteen_bit_types_have_rules_of_their_own);
     tcase_add_test(tests, an_epilogue_adds_a_bias_to_each_column_before_its_relu);
+    tcase_add_test(tests, both_libraries_can_be_captured);
     tcase_add_test(tests, an_algorithm_must_get_what_the_heuristics_were_told);
 }

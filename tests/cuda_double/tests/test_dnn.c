@@ -193,7 +193,7 @@ static double reference(const problem *p, const float *x, const float *w, int64_
     return sum;
 }
 
-static double worst_error(const problem *p, bool tensor_cores)
+static double worst_error(const problem *p, bool tensor_cores, bool captures)
 {
     static float x[CAPACITY], w[CAPACITY], y[CAPACITY];
     fill_random(x, CAPACITY);
@@ -203,9 +203,17 @@ static double worst_error(const problem *p, bool tensor_cores)
     void *result = new_device_memory(count * sizeof *y);
     cudnnHandle_t handle = NULL;
     assert_success(cudnnCreate(&handle));
-    assert_success(cudnnSetStream(handle, new_stream()));
-    assert_success(execute(handle, make_plan(handle, p, tensor_cores), upload(x, sizeof x),
-                           upload(w, sizeof w), result));
+    cudaStream_t stream = new_stream();
+    assert_success(cudnnSetStream(handle, stream));
+    void *operands[] = {upload(x, sizeof x), upload(w, sizeof w)};
+    if (captures) {
+        assert_success(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
+    }
+    assert_success(
+        execute(handle, make_plan(handle, p, tensor_cores), operands[0], operands[1], result));
+    if (captures) {
+        assert_success(cudaGraphLaunch(end_capture(stream), stream));
+    }
     assert_success(cudnnDestroy(handle));
     download(y, result, count * sizeof *y);
     double worst = 0;
@@ -215,10 +223,11 @@ static double worst_error(const problem *p, bool tensor_cores)
     return worst;
 }
 
+/* Every other one runs from a graph. */
 START_TEST(convolutions_follow_the_definition)
 {
     for (size_t i = 0; i < COUNT_OF(problems); i++) {
-        ck_assert_msg(worst_error(&problems[i], false) < 2e-5, "problem %zu", i);
+        ck_assert_msg(worst_error(&problems[i], false, i % 2) < 2e-5, "problem %zu", i);
     }
     ck_assert_int_eq(gx_double_get_counters().convolutions[0], COUNT_OF(problems));
     ck_assert_int_eq(gx_double_get_counters().tf32_calls, 0);
@@ -227,7 +236,7 @@ END_TEST
 
 START_TEST(a_tensor_core_engine_loses_precision)
 {
-    double error = worst_error(&problems[0], true);
+    double error = worst_error(&problems[0], true, false);
     ck_assert_msg(error > 1e-3 && error < 2e-2, "the error is %g", error);
     ck_assert_int_eq(gx_double_get_counters().tf32_calls, 1);
 }
