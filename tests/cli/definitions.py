@@ -184,8 +184,11 @@ def log_softmax(x, axis=-1):
     return x - np.log(np.exp(x).sum(axis, keepdims=True))
 
 
-def batch_normalization(x, *vectors, epsilon=1e-5):
+def batch_normalization(x, *vectors, epsilon=1e-5, training_mode=False):
     scale, bias, mean, variance = (v.reshape([-1] + [1] * (x.ndim - 2)) for v in vectors)
+    if training_mode:
+        axes = (0, *range(2, x.ndim))
+        mean, variance = x.mean(axes, keepdims=True), x.var(axes, keepdims=True)
     return (x - mean) / np.sqrt(variance + epsilon) * scale + bias
 
 
@@ -234,7 +237,8 @@ def identity(x):
     return x
 
 
-def dropout(x, _ratio=None):
+def dropout(x, _ratio=None, training_mode=False):
+    assert not training_mode
     return x
 
 
