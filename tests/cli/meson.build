@@ -3,11 +3,11 @@ cli_tests = [
   'calibrate', 'op_timings', 'probe', 'search', 'terminal', 'topo', 'trace', 'writing',
   'networks', 'onnx_models', 'onnx_nodes', 'onnx_reading', 'onnx_refusals', 'safetensors', 'finite',
   'ensemble', 'questions', 'scale',
-  'gradients', 'checkpoints',
+  'gradients', 'checkpoints', 'training',
 ]
 cli_double_tests = [
   'double_calibrate', 'double_examples', 'double_failures', 'double_machine', 'double_ops',
-  'double_onnx_models', 'double_onnx_nodes', 'double_finite', 'double_gradients',
+  'double_onnx_models', 'double_onnx_nodes', 'double_finite', 'double_gradients', 'double_training',
 ]
 
 # The first python3 on the path may be a private one, without the system's packages.
