@@ -3,7 +3,7 @@ cli_tests = [
   'calibrate', 'op_timings', 'probe', 'search', 'terminal', 'topo', 'trace', 'writing',
   'networks', 'onnx_models', 'onnx_nodes', 'onnx_reading', 'onnx_refusals', 'safetensors', 'finite',
   'ensemble', 'questions', 'scale',
-  'gradients', 'checkpoints', 'training',
+  'gradients', 'checkpoints', 'training', 'training_settings', 'onnx_training',
 ]
 cli_double_tests = [
   'double_calibrate', 'double_examples', 'double_failures', 'double_machine', 'double_ops',
