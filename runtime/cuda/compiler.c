@@ -83,27 +83,32 @@ static gx_status create_program(gx_arena *arena, const char *text, nvrtcProgram 
                  texts, names);
 }
 
-static gx_status fail_with_log(gx_arena *arena, nvrtcProgram program, nvrtcResult result,
-                               gx_error **error)
+/* `extra_option` may be NULL. */
+static gx_status compile(gx_arena *arena, nvrtcProgram program, gx_cuda_target target,
+                         const char *extra_option, const char **log, gx_error **error)
 {
+    target_option architecture = option_for(target);
+    const char *options[] = {language_option, minimal_option, architecture.text, extra_option};
+    nvrtcResult result =
+        nvrtcCompileProgram(program, (int)GX_COUNT_OF(options) - !extra_option, options);
     size_t bytes;
-    char *log;
+    char *text;
     GX_TRY(NVRTC(error, nvrtcGetProgramLogSize, program, &bytes));
-    GX_ALLOC(arena, log, bytes + 1);
-    GX_TRY(NVRTC(error, nvrtcGetProgramLog, program, log));
-    return gx_fail(error, GX_FAILED, "nvrtcCompileProgram: %s: %.500s", nvrtcGetErrorString(result),
-                   log);
+    GX_ALLOC(arena, text, bytes + 1);
+    GX_TRY(NVRTC(error, nvrtcGetProgramLog, program, text));
+    *log = text;
+    if (result != NVRTC_SUCCESS) {
+        return gx_fail(error, GX_FAILED, "nvrtcCompileProgram: %s: %.500s",
+                       nvrtcGetErrorString(result), text);
+    }
+    return GX_OK;
 }
 
 static gx_status build(gx_arena *arena, nvrtcProgram program, gx_cuda_target target,
                        gx_file_contents *image, gx_error **error)
 {
-    target_option architecture = option_for(target);
-    const char *options[] = {language_option, minimal_option, architecture.text};
-    nvrtcResult result = nvrtcCompileProgram(program, (int)GX_COUNT_OF(options), options);
-    if (result != NVRTC_SUCCESS) {
-        return fail_with_log(arena, program, result, error);
-    }
+    const char *log;
+    GX_TRY(compile(arena, program, target, NULL, &log, error));
     GX_TRY(target.is_ptx ? NVRTC(error, nvrtcGetPTXSize, program, &image->count)
                          : NVRTC(error, nvrtcGetCUBINSize, program, &image->count));
     GX_ALLOC(arena, image->bytes, image->count + 1);
@@ -117,6 +122,17 @@ gx_status gx_cuda_compile(gx_arena *arena, const char *text, gx_cuda_target targ
     nvrtcProgram program;
     GX_TRY(create_program(arena, text, &program, error));
     gx_status status = build(arena, program, target, image, error);
+    nvrtcDestroyProgram(&program);
+    return status;
+}
+
+gx_status gx_cuda_report_resources(gx_arena *arena, const char *text, int architecture,
+                                   const char **report, gx_error **error)
+{
+    nvrtcProgram program;
+    GX_TRY(create_program(arena, text, &program, error));
+    gx_status status = compile(arena, program, (gx_cuda_target){architecture}, "--ptxas-options=-v",
+                               report, error);
     nvrtcDestroyProgram(&program);
     return status;
 }

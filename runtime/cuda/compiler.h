@@ -26,6 +26,11 @@ gx_status gx_cuda_choose_target(int architecture, gx_cuda_target *target, gx_err
 gx_status gx_cuda_compile(gx_arena *arena, const char *text, gx_cuda_target target,
                           gx_file_contents *image, gx_error **error);
 
+/* Compiles a cubin in the same way, and gives what the assembler says of its registers, stack and
+ * spills. */
+gx_status gx_cuda_report_resources(gx_arena *arena, const char *text, int architecture,
+                                   const char **report, gx_error **error);
+
 /* A hash of all that decides what gx_cuda_compile gives. */
 uint64_t gx_cuda_compile_key(const char *text, gx_cuda_target target);
 

@@ -26,10 +26,18 @@ static const char *const term_names[GX_TERM_KIND_COUNT] = {
     [GX_TERM_WHERE] = "where", [GX_TERM_LESS_OR_EQUAL] = "less_or_equal",
 };
 
+enum {
+    /* Fewer elements take no time either way, and a program with a tail is slower to compile. */
+    FEWEST_TO_RUN_ON = 1024,
+    /* Running on costs each lane its own position along every axis. */
+    MOST_AXES_TO_RUN_ON = 3
+};
+
 /* The output's axes, innermost first, with those joined that every operand treats alike. */
 typedef struct {
     int rank;
-    int width; /* outputs to a thread */
+    int width;    /* outputs to a thread */
+    bool runs_on; /* a thread's outputs may pass from one row into the next */
     int64_t sizes[GX_MAX_RANK];
     uint64_t operands[GX_MAX_RANK]; /* a bit for each that is not broadcast along the axis */
 } layout;
@@ -43,6 +51,28 @@ static uint64_t operands_along(const gx_cuda_formula *job, int axis)
         operands |= (uint64_t)(own_axis >= 0 && type->dims[own_axis] != 1) << i;
     }
     return operands;
+}
+
+/* Of the output, and the operands that change along a row. */
+static int64_t widest_element_bytes(const gx_cuda_formula *job, const layout *axes)
+{
+    int64_t bytes = gx_dtype_bytes(job->output.dtype);
+    for (uint32_t i = 0; i < job->operand_count; i++) {
+        if (axes->operands[0] >> i & 1) {
+            bytes = gx_max(bytes, gx_dtype_bytes(job->operands[i].type.dtype));
+        }
+    }
+    return bytes;
+}
+
+static void choose_width(const gx_cuda_formula *job, layout *axes)
+{
+    int64_t element_bytes = widest_element_bytes(job, axes);
+    int widest = (int)(GX_WIDEST_WORD_BYTES / element_bytes);
+    axes->runs_on = axes->sizes[0] % widest != 0 && axes->rank <= MOST_AXES_TO_RUN_ON &&
+                    gx_tensor_elements(&job->output) >= FEWEST_TO_RUN_ON;
+    axes->width = axes->runs_on ? widest : gx_cuda_width_for(element_bytes, axes->sizes[0]);
+    axes->sizes[0] /= axes->runs_on ? 1 : axes->width;
 }
 
 static layout layout_of(const gx_cuda_formula *job)
@@ -59,9 +89,7 @@ static layout layout_of(const gx_cuda_formula *job)
         }
     }
     axes.rank = (int)gx_max(axes.rank, 1);
-    /* Rows of whole quads also keep each operand's quads aligned. */
-    axes.width = axes.sizes[0] % GX_QUAD == 0 ? GX_QUAD : 1;
-    axes.sizes[0] /= axes.width;
+    choose_width(job, &axes);
     return axes;
 }
 
@@ -153,8 +181,8 @@ static void write_kernel(FILE *text, const gx_cuda_formula *job, const layout *a
             "#include \"formula.cuh\"\n"
             "KERNEL gx_formula(const gx_buffers buffers, const gx_formula_arguments arguments) {\n"
             "for_each_index(arguments.count, [&](gx_index index) {\n"
-            "place<%d, %d> at(arguments, index);\n",
-            axes->rank, axes->width);
+            "%s<%d, %d> at(arguments, index);\n",
+            axes->runs_on ? "running_place" : "place", axes->rank, axes->width);
     for (uint32_t i = 0; i < job->operand_count; i++) {
         write_load(text, job, axes, i);
     }
@@ -168,7 +196,8 @@ gx_status gx_cuda_write_formula(gx_arena *arena, const gx_cuda_formula *job,
                                 gx_cuda_program *program, gx_formula_arguments *arguments)
 {
     layout axes = layout_of(job);
-    *arguments = (gx_formula_arguments){.count = gx_tensor_elements(&job->output) / axes.width};
+    int64_t elements = gx_tensor_elements(&job->output);
+    *arguments = (gx_formula_arguments){gx_divide_up(elements, axes.width), elements};
     for (int axis = 0; axis < axes.rank; axis++) {
         arguments->sizes[axis] = gx_divisor_of(axes.sizes[axis]);
     }

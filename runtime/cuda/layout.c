@@ -66,9 +66,18 @@ static int axis_to_tile(const gx_walk *walk)
     return -1;
 }
 
-static gx_divisor tiles_along(const gx_walk_axis *axis)
+/* Words that make 16 bytes, if every row and column of every matrix is of whole, aligned groups of
+ * them; else one. */
+static int width_of_tiles(const movement *job, const gx_tile_arguments *tiles)
 {
-    return gx_divisor_of(gx_divide_up(axis->size, GX_TILE_SIDE));
+    int64_t offsets = job->operands.output_offset_bytes | job->operands.input_offset_bytes;
+    int64_t counts = offsets / job->word_bytes | tiles->rows | tiles->columns |
+                     tiles->input_row_stride | tiles->output_column_stride;
+    for (int i = 0; i < tiles->matrices.rank; i++) {
+        counts |= tiles->matrices.strides[GX_TO][i] | tiles->matrices.strides[GX_FROM][i];
+    }
+    int widest = (int)(GX_WIDEST_WORD_BYTES / job->word_bytes);
+    return counts % widest == 0 ? widest : 1;
 }
 
 static gx_cuda_grid tiled_grid(const movement *job, int column_axis)
@@ -88,13 +97,14 @@ static gx_cuda_grid tiled_grid(const movement *job, int column_axis)
         .columns = columns.size,
         .input_row_stride = rows.strides[GX_FROM],
         .output_column_stride = columns.strides[GX_TO],
-        .tiles_down = tiles_along(&rows),
-        .tiles_across = tiles_along(&columns),
     };
+    int width = width_of_tiles(job, &tiles);
+    tiles.tiles_down = gx_divisor_of(gx_divide_up(rows.size, GX_TILE_SIDE(width)));
+    tiles.tiles_across = gx_divisor_of(gx_divide_up(columns.size, GX_TILE_SIDE(width)));
     int64_t count = tiles.matrices.count * tiles.tiles_down.value * tiles.tiles_across.value;
     return (gx_cuda_grid){
         .function = gx_transpose_id,
-        .variant = {gx_cuda_word_name(job->word_bytes)},
+        .variant = {gx_cuda_word_name(job->word_bytes), gx_cuda_width_name(width)},
         .threads = count * GX_BLOCK_THREADS,
         .operands = job->operands,
         .arguments.tiles = tiles,

@@ -1,4 +1,4 @@
-/* Prepares the kernels of kernels/lines.cuh, and the loss that is built on them. */
+/* Prepares the kernels of kernels/lines.cuh, and those that are built on them. */
 #include "base/numbers.h"
 #include "ops/params.h"
 #include "runtime/cuda/axes.h"
@@ -10,7 +10,10 @@ enum {
     LONGEST_FOR_A_THREAD = 8,
     LONGEST_FOR_A_WARP = 1024,
     /* From here, one thread to a line keeps a good part of a GPU busy. */
-    MANY_LINES = 4096
+    MANY_LINES = 4096,
+    /* A block to each of so few lines leaves a GPU idle, and for long if they are this long. */
+    FEW_LINES = 512,
+    LONG_LINE = 16384
 };
 
 /* A bit for each axis from `first` up to but not including `end`. */
@@ -32,20 +35,20 @@ static gx_grid_walk walk_over(const gx_tensor_type *type, uint32_t axes)
     return gx_walk_length(&walk) > 0 ? gx_grid_walk_of(&walk) : (gx_grid_walk){.rank = 1};
 }
 
-/* Makes the walks count quads, if the lines are made of dense runs of whole ones. */
-static bool take_quads(gx_line_arguments *lines)
+/* Makes the walks count groups along axis 0 of `dense`, as far as it allows. Gives their width. */
+static int take_groups(gx_grid_walk *dense, gx_grid_walk *other, gx_dtype dtype)
 {
-    gx_grid_walk *steps = &lines->steps;
-    if (steps->strides[0][0] != 1 || steps->sizes[0].value % GX_QUAD != 0) {
-        return false;
+    if (dense->strides[0][0] != 1) {
+        return 1;
     }
-    steps->count /= GX_QUAD;
-    steps->sizes[0] = gx_divisor_of(steps->sizes[0].value / GX_QUAD);
+    int width = gx_cuda_width_for(gx_dtype_bytes(dtype), dense->sizes[0].value);
+    dense->count /= width;
+    dense->sizes[0] = gx_divisor_of(dense->sizes[0].value / width);
     for (int axis = 0; axis < GX_WALK_AXES; axis++) {
-        steps->strides[0][axis] /= axis > 0 ? GX_QUAD : 1;
-        lines->starts.strides[0][axis] /= GX_QUAD;
+        dense->strides[0][axis] /= axis > 0 ? width : 1;
+        other->strides[0][axis] /= width;
     }
-    return true;
+    return width;
 }
 
 static int team_threads(const gx_line_arguments *lines, int most)
@@ -60,40 +63,61 @@ static int team_threads(const gx_line_arguments *lines, int most)
 }
 
 /* Each line covers the axes that have a bit in `axes`. */
-static gx_cuda_grid line_grid(gx_cuda_function function, const gx_tensor_type *input, uint32_t axes)
+static gx_line_arguments lines_of(const gx_tensor_type *input, uint32_t axes)
 {
     gx_line_arguments lines = {.starts = walk_over(input, ~axes), .steps = walk_over(input, axes)};
     lines.divisor = lines.steps.count;
-    bool is_running_sum = function == gx_cum_sum_id;
-    int team = team_threads(&lines, is_running_sum ? GX_WARP_THREADS : GX_BLOCK_THREADS);
-    lines.team_shift = __builtin_ctz((unsigned)team);
-    bool in_quads = !is_running_sum && take_quads(&lines);
+    return lines;
+}
+
+static gx_cuda_grid grid_of(gx_cuda_function function, gx_dtype dtype, int width,
+                            const gx_line_arguments *lines)
+{
     return (gx_cuda_grid){
         .function = function,
-        .variant = {gx_cuda_type_name(input->dtype), gx_cuda_width_name(in_quads ? GX_QUAD : 1)},
-        .threads = lines.starts.count * team,
-        .arguments.lines = lines,
+        .variant = {gx_cuda_type_name(dtype), gx_cuda_width_name(width)},
+        .threads = lines->starts.count << lines->team_shift,
+        .arguments.lines = *lines,
     };
 }
 
-static gx_status add_softmax(gx_kernel *kernel, gx_cuda_function function,
-                             const gx_kernel_request *request, gx_error **error)
+static gx_cuda_grid line_grid(gx_cuda_function function, const gx_tensor_type *input, uint32_t axes)
 {
-    const gx_axis_params *params = request->params;
-    gx_cuda_grid grid = line_grid(function, request->inputs, UINT32_C(1) << params->axis);
-    return gx_cuda_add_grid(kernel, &grid, error);
+    gx_line_arguments lines = lines_of(input, axes);
+    int team = team_threads(&lines, function == gx_cum_sum_id ? GX_WARP_THREADS : GX_BLOCK_THREADS);
+    lines.team_shift = __builtin_ctz((unsigned)team);
+    int width = take_groups(&lines.steps, &lines.starts, input->dtype);
+    return grid_of(function, input->dtype, width, &lines);
+}
+
+/* Where a thread would take a whole line, it takes a group of neighbouring lines if it can. */
+static gx_cuda_grid grid_along_axis(gx_cuda_function of_lines, gx_cuda_function of_columns,
+                                    const gx_tensor_type *input, int axis)
+{
+    uint32_t axes = UINT32_C(1) << axis;
+    gx_line_arguments lines = lines_of(input, axes);
+    bool is_alone = team_threads(&lines, GX_BLOCK_THREADS) == 1;
+    int width = is_alone ? take_groups(&lines.starts, &lines.steps, input->dtype) : 1;
+    return width > 1 ? grid_of(of_columns, input->dtype, width, &lines)
+                     : line_grid(of_lines, input, axes);
 }
 
 gx_status gx_cuda_prepare_softmax(gx_kernel *kernel, const gx_kernel_request *request,
                                   gx_error **error)
 {
-    return add_softmax(kernel, gx_softmax_id, request, error);
+    const gx_axis_params *params = request->params;
+    gx_cuda_grid grid =
+        grid_along_axis(gx_softmax_id, gx_softmax_of_columns_id, request->inputs, params->axis);
+    return gx_cuda_add_grid(kernel, &grid, error);
 }
 
 gx_status gx_cuda_prepare_log_softmax(gx_kernel *kernel, const gx_kernel_request *request,
                                       gx_error **error)
 {
-    return add_softmax(kernel, gx_log_softmax_id, request, error);
+    const gx_axis_params *params = request->params;
+    gx_cuda_grid grid = grid_along_axis(gx_log_softmax_id, gx_log_softmax_of_columns_id,
+                                        request->inputs, params->axis);
+    return gx_cuda_add_grid(kernel, &grid, error);
 }
 
 gx_status gx_cuda_prepare_layer_norm(gx_kernel *kernel, const gx_kernel_request *request,
@@ -106,9 +130,40 @@ gx_status gx_cuda_prepare_layer_norm(gx_kernel *kernel, const gx_kernel_request 
     return gx_cuda_add_grid(kernel, &grid, error);
 }
 
+/* Sees the axes as kept, summed, kept and summed, if they change no more often than that. */
+static bool view_as_channels(const gx_tensor_type *input, uint32_t summed,
+                             gx_cuda_channel_view *view)
+{
+    *view = (gx_cuda_channel_view){input->dtype, 1, 1, 1, 1};
+    int64_t *const sizes[] = {&view->inner, &view->channels, &view->outer, &view->batches};
+    size_t at = 0;
+    for (int axis = input->rank - 1; axis >= 0; axis--) {
+        bool is_summed = summed >> axis & 1;
+        at += input->dims[axis] != 1 && is_summed != (at % 2 == 0);
+        if (at == GX_COUNT_OF(sizes)) {
+            return false;
+        }
+        *sizes[at] *= input->dims[axis];
+    }
+    return true;
+}
+
+/* A team to each line would read with a stride, or leave most of the GPU idle. */
+static bool suits_channels(const gx_cuda_channel_view *view)
+{
+    bool is_strided = view->inner == 1 && view->outer > 1;
+    return is_strided ||
+           (view->batches * view->channels < FEW_LINES && view->outer * view->inner > LONG_LINE);
+}
+
 static gx_status add_reduction(gx_kernel *kernel, const gx_tensor_type *input,
                                gx_reduce_params params, gx_dtype result, gx_error **error)
 {
+    gx_cuda_channel_view view;
+    if (gx_dtype_is_float(input->dtype) && gx_tensor_elements(input) > 0 &&
+        view_as_channels(input, params.axes, &view) && suits_channels(&view)) {
+        return gx_cuda_add_channel_totals(kernel, view, params.mean, result, error);
+    }
     gx_cuda_grid grid = line_grid(gx_reduce_id, input, params.axes);
     grid.variant[2] = gx_cuda_type_name(result);
     if (!params.mean) {
@@ -136,7 +191,8 @@ gx_status gx_cuda_prepare_cum_sum(gx_kernel *kernel, const gx_kernel_request *re
                                   gx_error **error)
 {
     const gx_cum_sum_params *params = request->params;
-    gx_cuda_grid grid = line_grid(gx_cum_sum_id, request->inputs, UINT32_C(1) << params->axis);
+    gx_cuda_grid grid =
+        grid_along_axis(gx_cum_sum_id, gx_cum_sum_of_columns_id, request->inputs, params->axis);
     grid.arguments.lines.exclusive = params->exclusive;
     grid.arguments.lines.reverse = params->reverse;
     return gx_cuda_add_grid(kernel, &grid, error);

@@ -13,10 +13,11 @@ if cuda_problem != ''
 endif
 
 cuda_kernel_files = files(
-  'kernels/arguments.h', 'kernels/channels.cuh', 'kernels/common.cuh', 'kernels/formula.cuh',
-  'kernels/layout.cuh', 'kernels/lines.cuh', 'kernels/lookups.cuh', 'kernels/losses.cuh',
-  'kernels/mask.cuh', 'kernels/products.cuh', 'kernels/scatter.cuh', 'kernels/sums.cuh',
-  'kernels/terms.cuh', 'kernels/types.cuh', 'kernels/window_gradients.cuh', 'kernels/windows.cuh',
+  'kernels/arguments.h', 'kernels/channels.cuh', 'kernels/columns.cuh', 'kernels/common.cuh',
+  'kernels/formula.cuh', 'kernels/layout.cuh', 'kernels/lines.cuh', 'kernels/lookups.cuh',
+  'kernels/losses.cuh', 'kernels/mask.cuh', 'kernels/products.cuh', 'kernels/running_sums.cuh',
+  'kernels/scatter.cuh', 'kernels/sums.cuh', 'kernels/terms.cuh', 'kernels/types.cuh',
+  'kernels/window_gradients.cuh', 'kernels/windows.cuh',
 )
 cuda_kernel_sources = custom_target(
   'cuda_kernel_sources',

@@ -22,9 +22,20 @@ const char *gx_cuda_word_name(int64_t bytes)
     return names[bytes];
 }
 
+int gx_cuda_width_for(int64_t element_bytes, int64_t count)
+{
+    int widest = (int)(GX_WIDEST_WORD_BYTES / element_bytes);
+    if (count % widest == 0) {
+        return widest;
+    }
+    return count % (widest / 2) == 0 ? widest / 2 : 1;
+}
+
 const char *gx_cuda_width_name(int width)
 {
-    return width == GX_QUAD ? "GX_QUAD" : "1";
+    static const char *const names[GX_WIDEST_WORD_BYTES + 1] = {
+        [1] = "1", [2] = "2", [4] = "4", [8] = "8", [16] = "16"};
+    return names[width];
 }
 
 gx_status gx_cuda_write_program(gx_arena *arena, gx_cuda_function function,

@@ -26,7 +26,9 @@ typedef const char *gx_cuda_variant[3];
 const char *gx_cuda_type_name(gx_dtype dtype);
 const char *gx_cuda_word_name(int64_t bytes);
 
-/* Of the elements that a thread takes together: 1 or GX_QUAD. */
+/* How many elements a thread takes together, where groups must divide `count`: those that make 16
+ * bytes, or else 8, or else one. To divide several counts, give their bitwise or. */
+int gx_cuda_width_for(int64_t element_bytes, int64_t count);
 const char *gx_cuda_width_name(int width);
 
 gx_status gx_cuda_write_program(gx_arena *arena, gx_cuda_function function,

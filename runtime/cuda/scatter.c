@@ -13,7 +13,7 @@ gx_status gx_cuda_prepare_scatter_add(gx_kernel *kernel, const gx_kernel_request
     if (gx_tensor_elements(indices) == 0) {
         return GX_OK;
     }
-    int width = output->dims[2] % GX_QUAD == 0 ? GX_QUAD : 1;
+    int width = gx_cuda_width_for(gx_dtype_bytes(output->dtype), output->dims[2]);
     int64_t columns = output->dims[0] * output->dims[2] / width;
     gx_scatter_arguments job = {
         .rows = gx_tensor_elements(indices),

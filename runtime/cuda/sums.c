@@ -27,6 +27,7 @@ static gx_sum_arguments lay_out(int64_t columns, int64_t steps, int64_t run, int
     return (gx_sum_arguments){
         .channels = columns,
         .columns = columns,
+        .batch_columns = gx_divisor_of(columns),
         .column_channels = 1,
         .steps = steps,
         .run = gx_divisor_of(run),
@@ -69,40 +70,40 @@ gx_status gx_cuda_add_sums(gx_kernel *kernel, gx_cuda_grid *grid, gx_sum_argumen
     return gx_cuda_add_grid(kernel, grid, error);
 }
 
-/* An array that lies in memory as [outer, channels, inner]. */
-typedef struct {
-    gx_dtype dtype;
-    int64_t outer, channels, inner;
-} channel_view;
-
-static gx_status add_channel_sums(gx_kernel *kernel, gx_cuda_function function, channel_view view,
-                                  double scale, gx_error **error)
+/* `result` is the last argument of the function's template, or NULL. */
+static gx_status add_channel_sums(gx_kernel *kernel, gx_cuda_function function, const char *result,
+                                  gx_cuda_channel_view view, double scale, gx_error **error)
 {
     bool is_side_by_side = view.inner == 1;
-    int width = (is_side_by_side ? view.channels : view.inner) % GX_QUAD == 0 ? GX_QUAD : 1;
+    int width =
+        gx_cuda_width_for(gx_dtype_bytes(view.dtype), is_side_by_side ? view.channels : view.inner);
     int column_channels = is_side_by_side ? width : 1;
+    int64_t batch_columns = view.channels / column_channels;
     int64_t run = is_side_by_side ? 1 : view.inner / width;
+    int64_t steps = view.outer * run;
+    int widest_tile = steps < LEAST_STEPS ? GX_BLOCK_THREADS : GX_WARP_THREADS;
     gx_cuda_grid grid = {
         .function = function,
-        .variant = {gx_cuda_type_name(view.dtype), gx_cuda_width_name(width)},
-        .arguments.sums =
-            lay_out(view.channels / column_channels, view.outer * run, run, GX_WARP_THREADS),
+        .variant = {gx_cuda_type_name(view.dtype), gx_cuda_width_name(width), result},
+        .arguments.sums = lay_out(view.batches * batch_columns, steps, run, widest_tile),
     };
     gx_sum_arguments *sums = &grid.arguments.sums;
-    sums->channels = view.channels;
+    sums->channels = view.batches * view.channels;
+    sums->batch_columns = gx_divisor_of(batch_columns);
     sums->column_channels = column_channels;
     sums->channel_stride = view.inner;
     sums->scale = scale;
     int64_t rows = GX_BLOCK_THREADS >> sums->across_shift;
-    return gx_cuda_add_sums(kernel, &grid, sums, sums->steps / (rows * LEAST_STEPS), error);
+    return gx_cuda_add_sums(kernel, &grid, sums, steps / (rows * LEAST_STEPS), error);
 }
 
-static channel_view view_of_image(const gx_kernel_request *request)
+static gx_cuda_channel_view view_of_image(const gx_kernel_request *request)
 {
     const gx_tensor_type *x = &request->inputs[0];
     int64_t pixels = gx_tensor_span(x, 2, x->rank);
-    return request->channels_last ? (channel_view){x->dtype, x->dims[0] * pixels, x->dims[1], 1}
-                                  : (channel_view){x->dtype, x->dims[0], x->dims[1], pixels};
+    return request->channels_last
+               ? (gx_cuda_channel_view){x->dtype, 1, x->dims[0] * pixels, x->dims[1], 1}
+               : (gx_cuda_channel_view){x->dtype, 1, x->dims[0], x->dims[1], pixels};
 }
 
 /* A mean of nothing is not a number, and 0 times this is not. */
@@ -111,25 +112,33 @@ static double scale_of_mean(int64_t count)
     return count > 0 ? 1 / (double)count : INFINITY;
 }
 
+gx_status gx_cuda_add_channel_totals(gx_kernel *kernel, gx_cuda_channel_view view, bool is_mean,
+                                     gx_dtype result, gx_error **error)
+{
+    return add_channel_sums(kernel, gx_channel_totals_id, gx_cuda_type_name(result), view,
+                            is_mean ? scale_of_mean(view.outer * view.inner) : 1, error);
+}
+
 gx_status gx_cuda_prepare_channel_moments(gx_kernel *kernel, const gx_kernel_request *request,
                                           gx_error **error)
 {
-    channel_view view = view_of_image(request);
-    return add_channel_sums(kernel, gx_channel_moments_id, view,
+    gx_cuda_channel_view view = view_of_image(request);
+    return add_channel_sums(kernel, gx_channel_moments_id, NULL, view,
                             scale_of_mean(view.outer * view.inner), error);
 }
 
 gx_status gx_cuda_prepare_channel_sums(gx_kernel *kernel, const gx_kernel_request *request,
                                        gx_error **error)
 {
-    return add_channel_sums(kernel, gx_channel_sums_id, view_of_image(request), 1, error);
+    return add_channel_sums(kernel, gx_channel_sums_id, NULL, view_of_image(request), 1, error);
 }
 
 gx_status gx_cuda_prepare_mean_squared_error(gx_kernel *kernel, const gx_kernel_request *request,
                                              gx_error **error)
 {
     const gx_loss_params *params = request->params;
-    channel_view view = {request->output.dtype, 1, 1, gx_tensor_elements(&request->inputs[0])};
+    gx_cuda_channel_view view = {request->output.dtype, 1, 1, 1,
+                                 gx_tensor_elements(&request->inputs[0])};
     double scale = params->reduction == GX_LOSS_MEAN ? scale_of_mean(view.inner) : 1;
-    return add_channel_sums(kernel, gx_mean_squared_error_id, view, scale, error);
+    return add_channel_sums(kernel, gx_mean_squared_error_id, NULL, view, scale, error);
 }

@@ -4,6 +4,17 @@
 
 #include "runtime/cuda/grid.h"
 
+/* An array that lies in memory as [batches, outer, channels, inner]. Each channel of each batch is
+ * summed. */
+typedef struct {
+    gx_dtype dtype;
+    int64_t batches, outer, channels, inner;
+} gx_cuda_channel_view;
+
+/* Appends the sums or the means, of floats. */
+gx_status gx_cuda_add_channel_totals(gx_kernel *kernel, gx_cuda_channel_view view, bool is_mean,
+                                     gx_dtype result, gx_error **error);
+
 /* For a kernel whose threads find their own terms, and add them all into one channel. */
 gx_sum_arguments gx_cuda_single_sum(void);
 

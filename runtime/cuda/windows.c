@@ -66,6 +66,24 @@ static gx_cuda_grid element_grid(gx_cuda_function function, const gx_tensor_type
     };
 }
 
+/* Makes it a thread for each group, along an axis of that size. Gives their width. */
+static int take_groups(gx_cuda_grid *grid, const gx_tensor_type *output, int64_t size)
+{
+    int width = gx_cuda_width_for(gx_dtype_bytes(output->dtype), size);
+    grid->variant[1] = gx_cuda_width_name(width);
+    grid->threads /= width;
+    return width;
+}
+
+/* Only with the channels last do the windows of neighbouring outputs lie side by side. */
+static void group_channels(gx_cuda_grid *grid, const gx_tensor_type *output,
+                           gx_pool_arguments *pool)
+{
+    int width = take_groups(grid, output, pool->interleaved.value);
+    pool->count /= width;
+    pool->interleaved = gx_divisor_of(pool->interleaved.value / width);
+}
+
 gx_status gx_cuda_add_own_convolution(gx_kernel *kernel, const gx_kernel_request *request,
                                       gx_error **error)
 {
@@ -116,7 +134,12 @@ static gx_status add_pool_gradient(gx_kernel *kernel, gx_cuda_function function,
 {
     const gx_pool_params *params = request->params;
     gx_cuda_grid grid = gradient_grid(function, request, &params->window, 1);
-    grid.arguments.window_gradient.forward.window.count_include_pad = params->count_include_pad;
+    gx_window_gradient_arguments *job = &grid.arguments.window_gradient;
+    gx_pool_arguments *pool = &job->forward.window;
+    pool->count_include_pad = params->count_include_pad;
+    group_channels(&grid, &request->output, pool);
+    job->count = grid.threads;
+    job->interleaved = pool->interleaved;
     return gx_cuda_add_grid(kernel, &grid, error);
 }
 
@@ -140,6 +163,7 @@ static gx_status add_pool(gx_kernel *kernel, gx_cuda_function function,
     gx_cuda_grid grid = element_grid(function, &request->output);
     grid.arguments.pool = describe_outputs(&op);
     grid.arguments.pool.count_include_pad = params->count_include_pad;
+    group_channels(&grid, &request->output, &grid.arguments.pool);
     return gx_cuda_add_grid(kernel, &grid, error);
 }
 
@@ -161,10 +185,11 @@ gx_status gx_cuda_prepare_lrn(gx_kernel *kernel, const gx_kernel_request *reques
     const gx_tensor_type *type = &request->output;
     int64_t stride = request->channels_last ? 1 : gx_tensor_span(type, 2, type->rank);
     gx_cuda_grid grid = element_grid(gx_lrn_id, type);
+    int width = take_groups(&grid, type, stride);
     grid.arguments.lrn = (gx_lrn_arguments){
         .count = grid.threads,
         .channels = gx_divisor_of(type->dims[1]),
-        .channel_stride = gx_divisor_of(stride),
+        .channel_stride = gx_divisor_of(stride / width),
         .channels_before = (params->size - 1) / 2,
         .channels_after = params->size / 2,
         .bias = params->bias,

@@ -34,15 +34,36 @@ test(
   timeout: 3600,
 )
 
+cuda_compiler_lib = static_library(
+  'cuda_compiler', cuda_compiler_sources, cuda_program_sources,
+  dependencies: [base_dep, cuda_headers_dep],
+)
 test(
   'cuda_compiler',
   executable(
-    'test_compiler', 'test_compiler.c', cuda_compiler_sources, cuda_program_sources,
+    'test_compiler', 'test_compiler.c',
+    link_with: cuda_compiler_lib,
     dependencies: [test_dep, nvrtc_dep],
   ),
   suite: 'cuda',
   timeout: 600,
 )
+
+check_kernels = executable(
+  'check_kernels', 'check_kernels.c', 'variants.c',
+  include_directories: include_directories('..'),
+  link_with: cuda_compiler_lib,
+  dependencies: [base_dep, nvrtc_dep],
+)
+test_accesses = executable(
+  'test_accesses', 'test_accesses.c',
+  dependencies: [cuda_double_dep, cuda_test_dep],
+)
+# These two are nearly all NVRTC's time, and sanitizers have nothing to add to them.
+if get_option('b_sanitize') == 'none'
+  test('cuda_kernels', check_kernels, args: ['--sample', '75', '120'], suite: 'cuda', timeout: 600)
+  test('cuda_accesses', test_accesses, depends: cuda_module, suite: 'cuda', timeout: 600)
+endif
 
 if cc.has_header('nccl.h', dependencies: cuda_headers_dep)
   static_library(

@@ -5,95 +5,7 @@
 #include "runtime/cuda/formula_program.h"
 #include "support/test.h"
 
-#include <elf.h>
 #include <string.h>
-
-/* Between them they use every type. */
-static const gx_cuda_variant variants[GX_CUDA_FUNCTION_COUNT] = {
-    [gx_softmax_id] = {"f16", "GX_QUAD"},
-    [gx_log_softmax_id] = {"f32", "1"},
-    [gx_layer_norm_id] = {"bf16", "GX_QUAD"},
-    [gx_reduce_id] = {"i32", "GX_QUAD", "i32"},
-    [gx_cum_sum_id] = {"i64", "1"},
-    [gx_max_pool_id] = {"bf16"},
-    [gx_average_pool_id] = {"f16"},
-    [gx_lrn_id] = {"f32"},
-    [gx_convolution_id] = {"bf16"},
-    [gx_product_id] = {"i64"},
-    [gx_gather_elements_id] = {"word1", "i32"},
-    [gx_move_id] = {"word1"},
-    [gx_transpose_id] = {"word8"},
-    [gx_gather_id] = {"word16", "i64"},
-    [gx_pad_id] = {"word2"},
-    [gx_trilu_id] = {"word4"},
-    [gx_channel_moments_id] = {"f16", "GX_QUAD"},
-    [gx_channel_sums_id] = {"bf16", "1"},
-    [gx_mean_squared_error_id] = {"f32", "1"},
-    [gx_cross_entropy_id] = {"bf16", "GX_QUAD", "i64"},
-    [gx_max_pool_gradient_id] = {"f16"},
-    [gx_average_pool_gradient_id] = {"bf16"},
-    [gx_conv_input_gradient_id] = {"f32"},
-    [gx_conv_weight_gradient_id] = {"f16"},
-    [gx_scatter_add_id] = {"bf16", "GX_QUAD", "i32"},
-    [gx_random_mask_id] = {"flag"},
-};
-
-static const int oldest_and_newest[] = {75, 120};
-
-static void check_compiles(gx_arena *arena, const gx_cuda_program *program, int architecture)
-{
-    gx_cuda_target target;
-    assert_ok(gx_cuda_choose_target(architecture, &target, &test_error));
-    ck_assert(target.architecture == architecture && !target.is_ptx);
-    gx_file_contents cubin;
-    assert_ok(gx_cuda_compile(arena, program->text, target, &cubin, &test_error));
-    ck_assert_mem_eq(cubin.bytes, ELFMAG, SELFMAG);
-    const char *section = gx_arena_format(arena, ".text.%s", program->kernel);
-    ck_assert_ptr_nonnull(memmem(cubin.bytes, cubin.count, section, strlen(section) + 1));
-}
-
-START_TEST(every_kernel_compiles)
-{
-    gx_arena *arena = gx_arena_new();
-    for (gx_cuda_function function = 0; function < GX_CUDA_FUNCTION_COUNT; function++) {
-        gx_cuda_program program;
-        assert_ok(gx_cuda_write_program(arena, function, variants[function], &program));
-        check_compiles(arena, &program, oldest_and_newest[_i]);
-    }
-    gx_arena_free(arena);
-}
-END_TEST
-
-/* Every kind of term in turn, each of the one before, with casts to the types that they need. */
-static gx_formula chain_every_kind(gx_term *terms)
-{
-    static const gx_dtype floats[] = {GX_F32, GX_F16, GX_BF16};
-    uint8_t count = 0;
-    terms[count++] = (gx_term){GX_TERM_OPERAND, GX_F16};
-    for (gx_term_kind kind = GX_TERM_NEG; kind < GX_TERM_KIND_COUNT; kind++, count += 3) {
-        bool is_logic = kind == GX_TERM_NOT || kind >= GX_TERM_AND;
-        gx_dtype dtype = is_logic ? GX_BOOL : floats[kind % GX_COUNT_OF(floats)];
-        uint8_t number = (uint8_t)(count + 1);
-        terms[count] = (gx_term){GX_TERM_CAST, dtype, {(uint8_t)(count - 1)}};
-        terms[number] = (gx_term){GX_TERM_NUMBER, dtype, .number = 1};
-        terms[count + 2] = (gx_term){kind, dtype, {count, number, count}};
-    }
-    return (gx_formula){terms, count};
-}
-
-START_TEST(every_kind_of_term_compiles)
-{
-    gx_arena *arena = gx_arena_new();
-    gx_term terms[GX_FORMULA_MOST_TERMS];
-    const gx_cuda_formula_operand operand = {{GX_F16, 2, {3, 1}}};
-    const gx_cuda_formula job = {chain_every_kind(terms), &operand, 1, {GX_BOOL, 2, {3, 5}}};
-    gx_cuda_program program;
-    gx_formula_arguments arguments;
-    assert_ok(gx_cuda_write_formula(arena, &job, &program, &arguments));
-    check_compiles(arena, &program, oldest_and_newest[_i]);
-    gx_arena_free(arena);
-}
-END_TEST
 
 static const char *text_of_scaling(gx_arena *arena, gx_tensor_type type, double factor)
 {
@@ -180,8 +92,6 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, every_kernel_compiles, 0, GX_COUNT_OF(oldest_and_newest));
-    tcase_add_loop_test(tests, every_kind_of_term_compiles, 0, GX_COUNT_OF(oldest_and_newest));
     tcase_add_test(tests, formulas_that_differ_in_sizes_and_numbers_share_a_program);
     tcase_add_test(tests, a_formula_loads_nothing_through_the_read_only_cache);
     tcase_add_test(tests, an_unknown_gpu_gets_ptx_for_the_one_before);

@@ -1,7 +1,10 @@
 /* The project's GPU kernels and their arguments, read by both the C compiler and NVRTC.
  *
  * A launch copies its arguments as bare bytes, so this file is all that keeps the two sides in
- * step. It includes nothing, because NVRTC has no standard headers. */
+ * step. It includes nothing, because NVRTC has no standard headers.
+ *
+ * A kernel with a `width` takes that many neighbouring elements, a group, in one access. Its
+ * counts, sizes and strides are then of groups, except where they are said to be of elements. */
 #ifndef GX_RUNTIME_CUDA_KERNELS_ARGUMENTS_H
 #define GX_RUNTIME_CUDA_KERNELS_ARGUMENTS_H
 
@@ -10,15 +13,16 @@ typedef long long gx_index;
 enum {
     GX_BLOCK_THREADS = 256, /* of every launch, all along x */
     GX_WARP_THREADS = 32,
-    GX_QUAD = 4, /* elements that a thread takes together, where the layout allows */
     GX_WIDEST_WORD_BYTES = 16,
-    GX_TILE_SIDE = 32, /* words along each side of a transposed tile */
     GX_MOST_INPUTS = 64,
     GX_FORMULA_NUMBERS = 161,
     GX_WALK_AXES = 8,
     GX_WINDOW_AXES = 3,
     GX_SUM_PART_BYTES = 16 /* of workspace, for each part of each channel's sums */
 };
+
+/* Words along each side of a transposed tile, of which a thread takes `width` together. */
+#define GX_TILE_SIDE(width) ((width) > 4 ? 8 * (width) : 32)
 
 /* A program may define these lower. Each sizes the last member of an argument, so its kernel takes
  * only the first part of what the host holds. */
@@ -57,15 +61,15 @@ typedef union {
     float real;
 } gx_number;
 
-/* Counts are of threads' shares, each of which is one output or a quad along axis 0. */
+/* Where groups run on from one row into the next, the sizes are of elements. */
 typedef struct {
     gx_index count;
+    gx_index elements;
     gx_divisor sizes[GX_WALK_AXES];
     gx_number numbers[GX_NUMBERS_TAKEN];
 } gx_formula_arguments;
 
-/* Lines, each of which one team of threads sums. The walks give offsets in the input, in units of
- * the elements that a thread takes together. */
+/* Lines, each of which one team of threads sums. The walks give offsets in the input. */
 typedef struct {
     gx_grid_walk starts;
     gx_grid_walk steps; /* from a line's start; there may be none */
@@ -76,11 +80,12 @@ typedef struct {
     int reverse;        /* likewise */
 } gx_line_arguments;
 
-/* The input is [steps / run, columns, run], in units of the elements that a thread takes together.
- * A block takes one part of the steps of a tile of 1 << across_shift columns. */
+/* The input is [batches, steps / run, batch_columns, run]. A block takes one part of the steps of a
+ * tile of 1 << across_shift columns. */
 typedef struct {
     gx_index channels;
-    gx_index columns;
+    gx_index columns; /* of all the batches */
+    gx_divisor batch_columns;
     gx_index steps;
     gx_divisor run;
     gx_divisor tiles;
@@ -173,7 +178,8 @@ typedef struct {
     gx_grid_walk walk;
 } gx_move_arguments;
 
-/* Matrices whose rows are dense in the input and whose columns are dense in the output. */
+/* Matrices whose rows are dense in the input and whose columns are dense in the output. All
+ * counts are of words. */
 typedef struct {
     gx_grid_walk matrices; /* where each starts, in words: first in the output, then in the input */
     gx_index rows;
@@ -197,7 +203,8 @@ typedef struct {
 
 /* The output has the indices' shape, and each chooses along one axis of the data. */
 typedef struct {
-    gx_grid_walk walk; /* over the output: the offset in the data, less that along the axis */
+    gx_grid_walk
+        walk; /* over the output's elements: the offset in the data, less that along the axis */
     gx_index axis_size;
     gx_index axis_stride;
 } gx_gather_elements_arguments;
@@ -233,8 +240,8 @@ typedef struct {
     int upper;
 } gx_trilu_arguments;
 
-/* From [outer, rows, inner] to [outer, size, inner], where `inner` counts the elements that a
- * thread takes together. A warp takes one tile of the outer * inner columns of one row. */
+/* From [outer, rows, inner] to [outer, size, inner]. A warp takes one tile of the outer * inner
+ * columns of one row. */
 typedef struct {
     gx_index rows;
     gx_index size;
@@ -261,7 +268,10 @@ typedef struct {
     X(log_softmax, lines, gx_line_arguments)                                                       \
     X(layer_norm, lines, gx_line_arguments)                                                        \
     X(reduce, lines, gx_line_arguments)                                                            \
-    X(cum_sum, lines, gx_line_arguments)                                                           \
+    X(cum_sum, running_sums, gx_line_arguments)                                                    \
+    X(softmax_of_columns, columns, gx_line_arguments)                                              \
+    X(log_softmax_of_columns, columns, gx_line_arguments)                                          \
+    X(cum_sum_of_columns, running_sums, gx_line_arguments)                                         \
     X(max_pool, windows, gx_pool_arguments)                                                        \
     X(average_pool, windows, gx_pool_arguments)                                                    \
     X(lrn, windows, gx_lrn_arguments)                                                              \
@@ -275,6 +285,7 @@ typedef struct {
     X(trilu, lookups, gx_trilu_arguments)                                                          \
     X(channel_moments, channels, gx_sum_arguments)                                                 \
     X(channel_sums, channels, gx_sum_arguments)                                                    \
+    X(channel_totals, channels, gx_sum_arguments)                                                  \
     X(mean_squared_error, losses, gx_sum_arguments)                                                \
     X(cross_entropy, losses, gx_cross_entropy_arguments)                                           \
     X(max_pool_gradient, window_gradients, gx_window_gradient_arguments)                           \

@@ -1,4 +1,5 @@
-/* The sums of batch normalisation. Each reads its operands once. */
+/* The sums of batch normalisation, and the reductions that are laid out like them. Each reads its
+ * operands once. */
 #include "sums.cuh"
 
 /* An origin that is not finite would spoil the elements that are. */
@@ -69,5 +70,19 @@ DEVICE void channel_sums(const gx_buffers &buffers, const gx_sum_arguments &job)
         float *sums = static_cast<float *>(buffers.output);
         sums[channel] = float(total.first);
         sums[job.channels + channel] = float(total.second);
+    });
+}
+
+template <class T, int width, class Result>
+DEVICE void channel_totals(const gx_buffers &buffers, const gx_sum_arguments &job)
+{
+    auto gather = [&](const column_share &share, sum_pair(&totals)[width]) {
+        add_up(
+            share, totals, [](int, float2 &sums, float x) { sums.x += x; },
+            static_cast<const group<T, width> *>(buffers.inputs[0]));
+    };
+    sum_channels<width>(buffers, job, gather, [&](gx_index channel, sum_pair total) {
+        static_cast<Result *>(buffers.output)[channel] =
+            narrow<Result>(float(total.first * job.scale));
     });
 }

@@ -4,7 +4,9 @@
 
 #include "arguments.h"
 
-#define KERNEL extern "C" __global__ void __launch_bounds__(GX_BLOCK_THREADS)
+/* Without launch bounds, which make the assembler spill to fit one more block. A block of this size
+ * fits with any number of registers. */
+#define KERNEL extern "C" __global__ void
 #define DEVICE static __device__ __forceinline__
 
 DEVICE float infinity()

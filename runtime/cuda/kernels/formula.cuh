@@ -36,13 +36,8 @@ template <int rank, int width> struct place {
         if constexpr (axes & 1) {
             return static_cast<const group<T, width> *>(operand)[offset<axes>()];
         } else {
-            group<T, width> copies;
             T value = static_cast<const T *>(operand)[offset<axes>()];
-#pragma unroll
-            for (int lane = 0; lane < width; lane++) {
-                copies.items[lane] = value;
-            }
-            return copies;
+            return group_of<T, width>([&](int) { return value; });
         }
     }
 
@@ -50,11 +45,49 @@ template <int rank, int width> struct place {
     template <class T, class Value>
     __device__ __forceinline__ void store(void *output, Value value) const
     {
-        group<T, width> results;
-#pragma unroll
-        for (int lane = 0; lane < width; lane++) {
-            results.items[lane] = narrow<T>(value(lane));
+        static_cast<group<T, width> *>(output)[index] = narrow_group<T, width>(value);
+    }
+};
+
+/* The same for rows that are not of whole groups. The groups run on from row to row, which keeps
+ * them aligned in every operand that is not broadcast. Only the last may be cut short. */
+template <int rank, int width> struct running_place {
+    const gx_formula_arguments &shape;
+    gx_index index;
+    int lanes;
+
+    __device__ __forceinline__ running_place(const gx_formula_arguments &arguments, gx_index number)
+        : shape(arguments), index(number),
+          lanes(int(min(arguments.elements - number * width, gx_index(width))))
+    {
+    }
+
+    template <class T, unsigned axes>
+    __device__ __forceinline__ group<T, width> load(const void *operand) const
+    {
+        if constexpr (axes + 1 == 1U << rank) {
+            if (lanes == width) {
+                return static_cast<const group<T, width> *>(operand)[index];
+            }
         }
-        static_cast<group<T, width> *>(output)[index] = results;
+        return group_of<T, width>([&](int lane) {
+            const place<rank, 1> element(shape, index * width + min(lane, lanes - 1));
+            return static_cast<const T *>(operand)[element.template offset<axes>()];
+        });
+    }
+
+    template <class T, class Value>
+    __device__ __forceinline__ void store(void *output, Value value) const
+    {
+        const group<T, width> results = narrow_group<T, width>(value);
+        if (lanes == width) {
+            static_cast<group<T, width> *>(output)[index] = results;
+            return;
+        }
+        for_each_lane<width - 1>([&](int lane) {
+            if (lane < lanes) {
+                static_cast<T *>(output)[index * width + lane] = results.items[lane];
+            }
+        });
     }
 };

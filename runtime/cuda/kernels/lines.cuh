@@ -1,5 +1,8 @@
 /* Kernels that sum along lines of a tensor. The order of every sum is fixed, so results repeat bit
  * for bit. A line may be read several times; after the first it comes from the caches. */
+#ifndef GX_RUNTIME_CUDA_KERNELS_LINES_CUH
+#define GX_RUNTIME_CUDA_KERNELS_LINES_CUH
+
 #include "types.cuh"
 
 /* One thread's share of one line. */
@@ -89,12 +92,8 @@ DEVICE float join_line(const line_share &share, const Group *input, float empty,
 template <class T, int width, class Function, class... Others>
 DEVICE group<T, width> map_group(Function function, group<T, width> first, Others... others)
 {
-#pragma unroll
-    for (int lane = 0; lane < width; lane++) {
-        first.items[lane] =
-            narrow<T>(function(widen(first.items[lane]), widen(others.items[lane])...));
-    }
-    return first;
+    return narrow_group<T, width>(
+        [&](int lane) { return function(widen(first.items[lane]), widen(others.items[lane])...); });
 }
 
 struct exponent_sum {
@@ -113,16 +112,43 @@ DEVICE exponent_sum sum_exponents(const line_share &share, const Group *input)
     return {largest, join_line(share, input, 0.0f, weight, plus())};
 }
 
-/* `finish` is given the sum of the weights, and makes a function of an element less the largest. */
-template <class Group, class Finish>
-DEVICE void normalise_exponents(const gx_buffers &buffers, const gx_line_arguments &lines,
-                                Finish finish)
+/* Each is made from the sum of a line's weights, and maps an element less the largest. */
+struct share_of_total {
+    float scale;
+
+    DEVICE share_of_total of(float total)
+    {
+        return {1.0f / total};
+    }
+
+    __device__ __forceinline__ float operator()(float x) const
+    {
+        return expf(x) * scale;
+    }
+};
+
+struct log_share_of_total {
+    float shift;
+
+    DEVICE log_share_of_total of(float total)
+    {
+        return {logf(total)};
+    }
+
+    __device__ __forceinline__ float operator()(float x) const
+    {
+        return x - shift;
+    }
+};
+
+template <class Group, class Result>
+DEVICE void normalise_exponents(const gx_buffers &buffers, const gx_line_arguments &lines)
 {
     const Group *input = static_cast<const Group *>(buffers.inputs[0]);
     Group *output = static_cast<Group *>(buffers.output);
     for_each_line(lines, [&](const line_share &share) {
         const exponent_sum exponents = sum_exponents(share, input);
-        auto result = finish(exponents.total);
+        const Result result = Result::of(exponents.total);
         for_each_step(share, [&](gx_index step) {
             gx_index at = offset_of(share, step);
             output[at] =
@@ -134,17 +160,13 @@ DEVICE void normalise_exponents(const gx_buffers &buffers, const gx_line_argumen
 template <class T, int width>
 DEVICE void softmax(const gx_buffers &buffers, const gx_line_arguments &lines)
 {
-    normalise_exponents<group<T, width>>(buffers, lines, [](float total) {
-        return [scale = 1.0f / total](float x) { return expf(x) * scale; };
-    });
+    normalise_exponents<group<T, width>, share_of_total>(buffers, lines);
 }
 
 template <class T, int width>
 DEVICE void log_softmax(const gx_buffers &buffers, const gx_line_arguments &lines)
 {
-    normalise_exponents<group<T, width>>(buffers, lines, [](float total) {
-        return [shift = logf(total)](float x) { return x - shift; };
-    });
+    normalise_exponents<group<T, width>, log_share_of_total>(buffers, lines);
 }
 
 template <class Group, class Term>
@@ -180,17 +202,6 @@ DEVICE void layer_norm(const gx_buffers &buffers, const gx_line_arguments &lines
     });
 }
 
-/* Floats are summed as f32, and integers in 64 bits. */
-DEVICE float summand(float value)
-{
-    return value;
-}
-
-template <class Whole> DEVICE wrapping summand(Whole value)
-{
-    return wrapping(value);
-}
-
 DEVICE float share_of(float total, gx_index divisor)
 {
     return total / float(divisor);
@@ -220,33 +231,4 @@ DEVICE void reduce(const gx_buffers &buffers, const gx_line_arguments &lines)
     });
 }
 
-/* A team, of at most a warp, takes as many steps at a time as it has threads. */
-template <class T, int width>
-DEVICE void cum_sum(const gx_buffers &buffers, const gx_line_arguments &lines)
-{
-    static_assert(width == 1, "a thread holds one running total");
-    const T *input = static_cast<const T *>(buffers.inputs[0]);
-    const gx_index length = lines.steps.count;
-    const auto nothing = summand(wide<T>(0));
-    for_each_line(lines, [&](const line_share &share) {
-        auto at = [&](gx_index step) {
-            return offset_of(share, lines.reverse ? length - 1 - step : step);
-        };
-        auto carried = nothing;
-#pragma unroll 1
-        for (gx_index step = share.member; step - share.member < length; step += share.team) {
-            bool has_term = step >= lines.exclusive && step < length;
-            auto total = has_term ? summand(widen(input[at(step - lines.exclusive)])) : nothing;
-#pragma unroll 1
-            for (int distance = 1; distance < share.team; distance *= 2) {
-                auto earlier = __shfl_up_sync(whole_warp, total, distance);
-                total += share.member >= distance ? earlier : nothing;
-            }
-            total += carried;
-            if (step < length) {
-                static_cast<T *>(buffers.output)[at(step)] = narrow<T>(wide<T>(total));
-            }
-            carried = share.team == 1 ? total : __shfl_sync(whole_warp, total, share.team - 1);
-        }
-    });
-}
+#endif

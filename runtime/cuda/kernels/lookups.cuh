@@ -25,17 +25,22 @@ DEVICE void gather(const gx_buffers &buffers, const gx_gather_arguments &job)
     });
 }
 
-template <class Word, class Index>
+/* A group lies along the walk's axis 0. */
+template <class Word, int width, class Index>
 DEVICE void gather_elements(const gx_buffers &buffers, const gx_gather_elements_arguments &job)
 {
-    for_each_index(job.walk.count, [&](gx_index index) {
-        gx_index position = static_cast<const Index *>(buffers.inputs[1])[index];
-        position += position < 0 ? job.axis_size : 0;
-        bool found = position >= 0 && position < job.axis_size;
-        const Word *line =
-            static_cast<const Word *>(buffers.inputs[0]) + locate(job.walk, index).first;
-        static_cast<Word *>(buffers.output)[index] =
-            found ? line[position * job.axis_stride] : Word{};
+    for_each_index(job.walk.count / width, [&](gx_index index) {
+        const auto positions = static_cast<const group<Index, width> *>(buffers.inputs[1])[index];
+        const Word *first_line =
+            static_cast<const Word *>(buffers.inputs[0]) + locate(job.walk, index * width).first;
+        static_cast<group<Word, width> *>(buffers.output)[index] =
+            group_of<Word, width>([&](int lane) {
+                gx_index position = positions.items[lane];
+                position += position < 0 ? job.axis_size : 0;
+                bool found = position >= 0 && position < job.axis_size;
+                const Word *line = first_line + lane * job.walk.strides[0][0];
+                return found ? line[position * job.axis_stride] : Word{};
+            });
     });
 }
 
@@ -53,9 +58,10 @@ DEVICE gx_index unpadded(gx_index position, const gx_pad_axis &axis, gx_padding 
     return phase < axis.inputs ? phase : axis.period.value - phase;
 }
 
-template <class Word> DEVICE void pad(const gx_buffers &buffers, const gx_pad_arguments &job)
+template <class Word, int width>
+DEVICE void pad(const gx_buffers &buffers, const gx_pad_arguments &job)
 {
-    const Word *input = static_cast<const Word *>(buffers.inputs[0]);
+    using Group = group<Word, width>;
     const Word *filling = static_cast<const Word *>(buffers.inputs[1]);
     for_each_index(job.count, [&](gx_index index) {
         gx_index rest = index;
@@ -68,19 +74,33 @@ template <class Word> DEVICE void pad(const gx_buffers &buffers, const gx_pad_ar
             found = position >= 0 && position < axis.inputs;
             offset += found ? position * axis.input_stride : 0;
         }
-        const Word *source = found ? input + offset : filling;
-        static_cast<Word *>(buffers.output)[index] = source ? *source : Word{};
+        Group *output = static_cast<Group *>(buffers.output) + index;
+        if (found) {
+            *output = static_cast<const Group *>(buffers.inputs[0])[offset];
+        } else {
+            const Word value = filling ? *filling : Word{};
+            *output = group_of<Word, width>([&](int) { return value; });
+        }
     });
 }
 
-template <class Word> DEVICE void trilu(const gx_buffers &buffers, const gx_trilu_arguments &job)
+/* What is cleared whole is not read. */
+template <class Word, int width>
+DEVICE void trilu(const gx_buffers &buffers, const gx_trilu_arguments &job)
 {
+    using Group = group<Word, width>;
     for_each_index(job.count, [&](gx_index index) {
         gx_index rest = index;
-        gx_index column = split_off(rest, job.columns);
-        gx_index diagonal = column - split_off(rest, job.rows);
-        bool is_kept = job.upper ? diagonal >= job.diagonal : diagonal <= job.diagonal;
-        static_cast<Word *>(buffers.output)[index] =
-            is_kept ? static_cast<const Word *>(buffers.inputs[0])[index] : Word{};
+        const gx_index column = split_off(rest, job.columns) * width;
+        const gx_index diagonal = column - split_off(rest, job.rows);
+        auto is_kept = [&](int lane) {
+            return job.upper ? diagonal + lane >= job.diagonal : diagonal + lane <= job.diagonal;
+        };
+        Group words = {};
+        if (is_kept(0) || is_kept(width - 1)) {
+            words = static_cast<const Group *>(buffers.inputs[0])[index];
+        }
+        static_cast<Group *>(buffers.output)[index] = group_of<Word, width>(
+            [&](int lane) { return is_kept(lane) ? words.items[lane] : Word{}; });
     });
 }

@@ -11,7 +11,8 @@ DEVICE wrapping random_bits(wrapping seed, wrapping index)
     return bits ^ bits >> 31;
 }
 
-template <class T> DEVICE void random_mask(const gx_buffers &buffers, const gx_mask_arguments &job)
+template <class T, int width>
+DEVICE void random_mask(const gx_buffers &buffers, const gx_mask_arguments &job)
 {
     const wrapping *clock = static_cast<const wrapping *>(buffers.inputs[0]);
     const wrapping seed = random_bits(clock[job.seed_entry] + job.key, 0);
@@ -20,8 +21,8 @@ template <class T> DEVICE void random_mask(const gx_buffers &buffers, const gx_m
         gx_index outer = index;
         gx_index inner = split_off(outer, job.inner);
         wrapping sample = first_sample + split_off(outer, job.samples);
-        wrapping number = (sample * job.outer + outer) * job.inner.value + inner;
-        static_cast<T *>(buffers.output)[index] =
-            narrow<T>(random_bits(seed, number) >> 32 >= job.dropped_below);
+        wrapping first = ((sample * job.outer + outer) * job.inner.value + inner) * width;
+        static_cast<group<T, width> *>(buffers.output)[index] = narrow_group<T, width>(
+            [&](int lane) { return random_bits(seed, first + lane) >> 32 >= job.dropped_below; });
     });
 }

@@ -59,11 +59,7 @@ DEVICE void scatter_add(const gx_buffers &buffers, const gx_scatter_arguments &j
             add_rows(sums, rows + first * job.inner.value, job.inner.value,
                      column < job.columns ? alike : 0);
         }
-        Group result;
-#pragma unroll
-        for (int i = 0; i < width; i++) {
-            result.items[i] = narrow<T>(sums[i]);
-        }
+        const Group result = narrow_group<T, width>([&](int i) { return sums[i]; });
         if (column < job.columns) {
             static_cast<Group *>(
                 buffers.output)[(outer * job.size + target) * job.inner.value + inner] = result;

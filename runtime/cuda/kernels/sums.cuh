@@ -17,6 +17,7 @@ struct alignas(GX_SUM_PART_BYTES) sum_pair {
 /* The steps down one column that one thread takes. */
 struct column_share {
     gx_index column;
+    gx_index start; /* the offset of step 0 */
     gx_index first_step;
     gx_index stride;
     const gx_sum_arguments &job;
@@ -29,7 +30,7 @@ struct column_share {
     __device__ __forceinline__ gx_index offset(gx_index step) const
     {
         gx_index along_run = split_off(step, job.run);
-        return (step * job.columns + column) * job.run.value + along_run;
+        return start + step * job.batch_columns.value * job.run.value + along_run;
     }
 
     template <class Body> __device__ __forceinline__ void for_each_offset(Body body) const
@@ -40,6 +41,13 @@ struct column_share {
         }
     }
 };
+
+DEVICE gx_index start_of_column(gx_index column, const gx_sum_arguments &job)
+{
+    gx_index batch = column;
+    column = split_off(batch, job.batch_columns);
+    return batch * job.steps * job.batch_columns.value + column * job.run.value;
+}
 
 /* The block's threads form rows of `across`. Those of the first row get their column's total. */
 DEVICE sum_pair join_rows(sum_pair own, int across)
@@ -74,7 +82,8 @@ DEVICE void sum_channels(const gx_buffers &buffers, const gx_sum_arguments &job,
     for (gx_index turn = blockIdx.x; turn < job.tiles.value * job.parts; turn += gridDim.x) {
         gx_index part = turn;
         gx_index column = split_off(part, job.tiles) * across + (threadIdx.x & (across - 1));
-        const column_share share = {column, part * down + row, job.parts * down, job};
+        const column_share share = {column, start_of_column(column, job), part * down + row,
+                                    job.parts * down, job};
         sum_pair totals[width] = {};
         if (column < job.columns && job.joins_parts) {
             share.for_each_offset([&](gx_index at) { totals[0] += parts[at]; });

@@ -88,10 +88,44 @@ template <> __device__ __forceinline__ bf16 narrow<bf16>(float value)
     return {static_cast<unsigned short>(isnan(value) ? quiet_nan : rounded)};
 }
 
+/* Floats are summed as f32, and integers in 64 bits. */
+DEVICE float summand(float value)
+{
+    return value;
+}
+
+template <class Whole> DEVICE wrapping summand(Whole value)
+{
+    return wrapping(value);
+}
+
 /* Neighbouring elements, aligned so that they take as few accesses as they can. */
 template <class T, int width>
 struct alignas(sizeof(T) * width < 16 ? sizeof(T) * width : 16) group {
     T items[width];
 };
+
+/* Unrolled, so that arrays which `body` indexes by lane stay in registers. */
+template <int width, class Body> DEVICE void for_each_lane(Body body)
+{
+#pragma unroll
+    for (int lane = 0; lane < width; lane++) {
+        body(lane);
+    }
+}
+
+/* The group of item(0), item(1) and so on. */
+template <class T, int width, class Item> DEVICE group<T, width> group_of(Item item)
+{
+    group<T, width> made;
+    for_each_lane<width>([&](int lane) { made.items[lane] = item(lane); });
+    return made;
+}
+
+/* The same, from values that are yet to be rounded to T. */
+template <class T, int width, class Value> DEVICE group<T, width> narrow_group(Value value)
+{
+    return group_of<T, width>([&](int lane) { return narrow<T>(value(lane)); });
+}
 
 #endif

@@ -54,46 +54,52 @@ DEVICE void for_each_window(const gx_window_gradient_arguments &job, const input
     });
 }
 
-/* part(index, window, dy) is what an element of x gets of one window's gradient. */
-template <class T, class Part>
+/* share_out(index, window) gives a function of a lane and the window's gradient there: what that
+ * element of x gets of it. */
+template <class T, int width, class ShareOut>
 DEVICE void pool_gradient(const gx_buffers &buffers, const gx_window_gradient_arguments &job,
-                          Part part)
+                          ShareOut share_out)
 {
+    using Group = group<T, width>;
     const gx_index interleaved = job.interleaved.value;
     for_each_index(job.count, [&](gx_index index) {
         const input_place at = place_of(index, job);
-        float sum = 0.0f;
+        float sums[width] = {};
         for_each_window(job, at, [&](gx_index, gx_index pixel) {
             gx_index window = (at.plane * job.output_pixels + pixel) * interleaved + at.interleaved;
-            sum += part(index, window, widen(static_cast<const T *>(buffers.inputs[0])[window]));
+            const auto part = share_out(index, window);
+            const Group dy = static_cast<const Group *>(buffers.inputs[0])[window];
+            for_each_lane<width>(
+                [&](int lane) { sums[lane] += part(lane, widen(dy.items[lane])); });
         });
-        static_cast<T *>(buffers.output)[index] = narrow<T>(sum);
+        static_cast<Group *>(buffers.output)[index] =
+            narrow_group<T, width>([&](int lane) { return sums[lane]; });
     });
 }
 
-template <class T>
+template <class T, int width>
 DEVICE void max_pool_gradient(const gx_buffers &buffers, const gx_window_gradient_arguments &job)
 {
-    const T *x = static_cast<const T *>(buffers.inputs[1]);
-    pool_gradient<T>(buffers, job, [&](gx_index index, gx_index window, float dy) {
-        const float own = widen(x[index]);
-        bool is_chosen = true;
-        visit_window(job.forward.window, window, [&](gx_index at) {
-            float rival = widen(x[at]);
+    pool_gradient<T, width>(buffers, job, [&](gx_index index, gx_index window) {
+        const auto owns = static_cast<const group<T, width> *>(buffers.inputs[1])[index];
+        unsigned beaten = 0; /* a bit for each lane */
+        auto compare = [&](gx_index at, int lane, float rival) {
+            const float own = widen(owns.items[lane]);
             bool is_above = rival > own || (isnan(rival) && !isnan(own));
             bool is_level = rival == own || isnan(rival);
-            is_chosen = is_chosen && !is_above && !(is_level && at < index);
-        });
-        return is_chosen ? dy : 0.0f;
+            beaten |= unsigned(is_above || (is_level && at < index)) << lane;
+        };
+        visit_elements<T, width>(job.forward.window, buffers.inputs[1], window, compare);
+        return [beaten](int lane, float dy) { return beaten >> lane & 1 ? 0.0f : dy; };
     });
 }
 
-template <class T>
+template <class T, int width>
 DEVICE void average_pool_gradient(const gx_buffers &buffers,
                                   const gx_window_gradient_arguments &job)
 {
     const gx_pool_arguments &pool = job.forward.window;
-    pool_gradient<T>(buffers, job, [&](gx_index, gx_index window, float dy) {
+    pool_gradient<T, width>(buffers, job, [&](gx_index, gx_index window) {
         split_off(window, pool.interleaved);
         gx_index count = 1;
 #pragma unroll
@@ -103,7 +109,7 @@ DEVICE void average_pool_gradient(const gx_buffers &buffers,
                          ? along.count_with_pads
                          : taps_within(along.end - along.first, pool.axes[i].dilation);
         }
-        return dy / float(count);
+        return [divisor = float(count)](int, float dy) { return dy / divisor; };
     });
 }
 

@@ -1,5 +1,5 @@
-/* Pools, lrn, and the convolution of last resort. One thread computes one output, and neighbours
- * read neighbouring windows. */
+/* Pools, lrn, and the convolution of last resort. One thread computes one output, or a group
+ * of those whose windows lie side by side, and neighbours read neighbouring windows. */
 #include "types.cuh"
 
 /* The part of a window along one axis that lies in the input: first, first + dilation and so on,
@@ -58,31 +58,46 @@ DEVICE gx_index visit_window(const gx_pool_arguments &pool, gx_index index, Visi
     return xs.count_with_pads * ys.count_with_pads * zs.count_with_pads;
 }
 
-template <class T> DEVICE void max_pool(const gx_buffers &buffers, const gx_pool_arguments &pool)
+/* Calls visit(offset, lane, element) for each lane of each of x's groups in the window. */
+template <class T, int width, class Visit>
+DEVICE gx_index visit_elements(const gx_pool_arguments &pool, const void *x, gx_index index,
+                               Visit visit)
 {
-    for_each_index(pool.count, [&](gx_index index) {
-        float largest = -infinity();
-        /* Nothing compares as above a NaN, so one that is taken stays. */
-        visit_window(pool, index, [&](gx_index at) {
-            float x = widen(static_cast<const T *>(buffers.inputs[0])[at]);
-            largest = x > largest || isnan(x) ? x : largest;
-        });
-        static_cast<T *>(buffers.output)[index] = narrow<T>(largest);
+    return visit_window(pool, index, [&](gx_index at) {
+        const auto elements = static_cast<const group<T, width> *>(x)[at];
+        for_each_lane<width>([&](int lane) { visit(at, lane, widen(elements.items[lane])); });
     });
 }
 
-template <class T>
+template <class T, int width>
+DEVICE void max_pool(const gx_buffers &buffers, const gx_pool_arguments &pool)
+{
+    for_each_index(pool.count, [&](gx_index index) {
+        float largest[width];
+        for_each_lane<width>([&](int lane) { largest[lane] = -infinity(); });
+        /* Nothing compares as above a NaN, so one that is taken stays. */
+        visit_elements<T, width>(pool, buffers.inputs[0], index, [&](gx_index, int lane, float x) {
+            largest[lane] = x > largest[lane] || isnan(x) ? x : largest[lane];
+        });
+        static_cast<group<T, width> *>(buffers.output)[index] =
+            narrow_group<T, width>([&](int lane) { return largest[lane]; });
+    });
+}
+
+template <class T, int width>
 DEVICE void average_pool(const gx_buffers &buffers, const gx_pool_arguments &pool)
 {
     for_each_index(pool.count, [&](gx_index index) {
-        float total = 0.0f;
+        float totals[width] = {};
         gx_index count = 0;
-        gx_index count_with_pads = visit_window(pool, index, [&](gx_index at) {
-            total += widen(static_cast<const T *>(buffers.inputs[0])[at]);
-            count++;
-        });
-        static_cast<T *>(buffers.output)[index] =
-            narrow<T>(total / float(pool.count_include_pad ? count_with_pads : count));
+        auto add = [&](gx_index, int lane, float x) {
+            totals[lane] += x;
+            count += lane == 0;
+        };
+        gx_index count_with_pads = visit_elements<T, width>(pool, buffers.inputs[0], index, add);
+        const float divisor = float(pool.count_include_pad ? count_with_pads : count);
+        static_cast<group<T, width> *>(buffers.output)[index] =
+            narrow_group<T, width>([&](int lane) { return totals[lane] / divisor; });
     });
 }
 
@@ -148,21 +163,26 @@ DEVICE void convolution(const gx_buffers &buffers, const gx_convolution_argument
     });
 }
 
-template <class T> DEVICE void lrn(const gx_buffers &buffers, const gx_lrn_arguments &job)
+template <class T, int width>
+DEVICE void lrn(const gx_buffers &buffers, const gx_lrn_arguments &job)
 {
+    using Group = group<T, width>;
     for_each_index(job.count, [&](gx_index index) {
-        const T *centre = static_cast<const T *>(buffers.inputs[0]) + index;
+        const Group *centre = static_cast<const Group *>(buffers.inputs[0]) + index;
         gx_index rest = index;
         split_off(rest, job.channel_stride);
         gx_index channel = split_off(rest, job.channels);
         gx_index last = min(job.channels_after, job.channels.value - 1 - channel);
-        float squares = 0.0f;
+        float squares[width] = {};
 #pragma unroll 1
         for (gx_index step = -min(job.channels_before, channel); step <= last; step++) {
-            float x = widen(centre[step * job.channel_stride.value]);
-            squares += x * x;
+            const Group x = centre[step * job.channel_stride.value];
+            for_each_lane<width>(
+                [&](int lane) { squares[lane] += widen(x.items[lane]) * widen(x.items[lane]); });
         }
-        static_cast<T *>(buffers.output)[index] =
-            narrow<T>(widen(*centre) / powf(job.bias + job.scale * squares, job.exponent));
+        const Group x = *centre;
+        static_cast<Group *>(buffers.output)[index] = narrow_group<T, width>([&](int lane) {
+            return widen(x.items[lane]) / powf(job.bias + job.scale * squares[lane], job.exponent);
+        });
     });
 }
