@@ -200,6 +200,30 @@ static bool runs_on(cudaLibrary_t library, int architecture)
     return target <= architecture && (!library->is_cubin || target / 10 == architecture / 10);
 }
 
+/* Of the attributes, only those that the PTX gives. */
+static cudaError_t describe_kernel(struct cudaFuncAttributes *attributes, const void *function)
+{
+    const struct CUkern_st *kernel = dbl_find(DBL_KERNEL, function);
+    if (!kernel) {
+        return cudaErrorInvalidDeviceFunction;
+    }
+    if (!runs_on(kernel->library, dbl.config.architecture[dbl_current_device])) {
+        return cudaErrorNoKernelImageForDevice;
+    }
+    const ptx_signature *signature = ptx_kernel_signature(kernel->code);
+    *attributes = (struct cudaFuncAttributes){
+        .sharedSizeBytes = signature->shared_bytes,
+        .maxThreadsPerBlock =
+            signature->max_threads ? (int)signature->max_threads : MAX_BLOCK_THREADS,
+    };
+    return cudaSuccess;
+}
+
+cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func)
+{
+    return DBL_RUNTIME_CALL(attr ? describe_kernel(attr, func) : cudaErrorInvalidValue);
+}
+
 static bool fits(const ptx_shape *shape, const ptx_signature *signature)
 {
     const uint32_t *grid = shape->grid;
