@@ -18,28 +18,46 @@ typedef struct {
     size_t workspace_bytes;
 } launch;
 
+/* The driver puts off loading a kernel until it is needed. That can allocate, wait for the whole
+ * device or fail, none of which may happen in a step, and asking about the kernel brings it
+ * forward.
+ */
+static gx_status load_kernel(cudaLibrary_t library, const char *name, gx_error **error)
+{
+    cudaKernel_t code;
+    struct cudaFuncAttributes attributes;
+    GX_TRY(GX_CUDA(error, cudaLibraryGetKernel, &code, library, name));
+    return GX_CUDA(error, cudaFuncGetAttributes, &attributes, code);
+}
+
 /* The driver keeps its own copy of the image. */
-static gx_status load_image(const gx_file_contents *image, cudaLibrary_t *library, gx_error **error)
+static gx_status load_image(const gx_file_contents *image, const char *kernel,
+                            cudaLibrary_t *library, gx_error **error)
 {
     cudaLibrary_t loaded;
     GX_TRY(
         GX_CUDA(error, cudaLibraryLoadData, &loaded, image->bytes, NULL, NULL, 0, NULL, NULL, 0));
+    gx_status status = load_kernel(loaded, kernel, error);
+    if (status != GX_OK) {
+        GX_CUDA(NULL, cudaLibraryUnload, loaded);
+        return status;
+    }
     *library = loaded;
     return GX_OK;
 }
 
 static gx_status load_library(gx_arena *scratch, const gx_backend_device *device,
-                              gx_cuda_library *library, gx_error **error)
+                              gx_cuda_program program, cudaLibrary_t *library, gx_error **error)
 {
-    uint64_t key = gx_cuda_compile_key(library->text, device->target);
+    uint64_t key = gx_cuda_compile_key(program.text, device->target);
     gx_file_contents image;
     gx_cache_entry entry = {device->cache_directory, "kernels", key};
     if (gx_cache_read(scratch, entry, &image) &&
-        load_image(&image, &library->handle, NULL) == GX_OK) {
+        load_image(&image, program.kernel, library, NULL) == GX_OK) {
         return GX_OK;
     }
-    GX_TRY(gx_cuda_compile(scratch, library->text, device->target, &image, error));
-    GX_TRY(load_image(&image, &library->handle, error));
+    GX_TRY(gx_cuda_compile(scratch, program.text, device->target, &image, error));
+    GX_TRY(load_image(&image, program.kernel, library, error));
     gx_cache_write(scratch, entry, &image);
     return GX_OK;
 }
@@ -67,7 +85,7 @@ static gx_status find_code(gx_backend_device *device, gx_cuda_program program, c
     GX_TRY(find_library(device, program.text, &library));
     if (!library->handle) {
         gx_arena *scratch = gx_arena_new();
-        gx_status status = load_library(scratch, device, library, error);
+        gx_status status = load_library(scratch, device, program, &library->handle, error);
         gx_arena_free(scratch);
         GX_TRY(status);
     }

@@ -74,10 +74,12 @@ START_TEST(a_damaged_entry_is_replaced)
 }
 END_TEST
 
+/* A driver that loads lazily, as they do by default, refuses only when it is asked about the
+ * kernel. */
 START_TEST(an_entry_that_the_driver_refuses_is_compiled_again)
 {
     fill_cache();
-    gx_double_fail("cudaLibraryLoadData", 1);
+    gx_double_fail(_i == 0 ? "cudaLibraryLoadData" : "cudaFuncGetAttributes", 1);
     ck_assert_int_eq(compilations_in_a_run(), 1);
 }
 END_TEST
@@ -107,7 +109,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_second_run_compiles_nothing);
     tcase_add_test(tests, each_architecture_has_its_own_entry);
     tcase_add_test(tests, a_damaged_entry_is_replaced);
-    tcase_add_test(tests, an_entry_that_the_driver_refuses_is_compiled_again);
+    tcase_add_loop_test(tests, an_entry_that_the_driver_refuses_is_compiled_again, 0, 2);
     tcase_add_test(tests, a_pipe_in_the_place_of_an_entry_is_left_alone);
     tcase_add_loop_test(tests, runs_without_a_cache_that_it_can_write, 0, 2);
 }
