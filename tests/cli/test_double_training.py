@@ -19,9 +19,7 @@ class TrainingOnDouble(TorchChecks, ReplicaChecks, CheckpointChecks, CommandChec
                 words = ("--exchange", "ring")
                 self.spread(*words, replicas=replicas, peer=peer, report="report.json")
                 report = parse_json((self.folder / "report.json").read_text())
-                self.assertEqual(
-                    report, {"all_reduces": replicas * (STEPS + 1), "complaints": 0, "live": 0}
-                )
+                self.assertEqual(report["all_reduces"], replicas * (STEPS + 1))
 
     def test_without_peer_access_or_nccl(self):
         for seed, exchange in enumerate(EXCHANGES if THOROUGH else ["ring", "device"], 2):

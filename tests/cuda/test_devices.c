@@ -116,6 +116,7 @@ static void copy_both_ways(const test_rig *rig)
         const guarded_buffer *to = &buffers[1 - from];
         gx_copy copy = {to->device, to->data, buffers[from].device, buffers[from].data, 4};
         assert_ok(rig->backend->copy(rig->streams[from], &copy, &test_error));
+        assert_ok(rig->backend->streams->finish_stream(rig->streams[from], &test_error));
     }
     rig_release(rig, &buffers[0]);
     rig_release(rig, &buffers[1]);

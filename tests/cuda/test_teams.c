@@ -230,7 +230,9 @@ START_TEST(the_double_refuses_what_would_hang_or_corrupt)
 {
     for (int kind = 0; kind <= 5; kind++) {
         open_team(1, GX_F32);
-        run_ranks(misuse(&members[1], kind));
+        const char *words = misuse(&members[1], kind);
+        run_ranks(words);
+        assert_contains(gx_double_last_complaint(), words);
         close_team();
     }
 }
@@ -245,6 +247,7 @@ START_TEST(a_team_that_cannot_start_leaves_nothing)
     gx_backend_device *twice[] = {rig.devices[0], rig.devices[0]};
     assert_fails(collectives()->create_team(twice, 2, &team, &test_error), GX_FAILED,
                  "two ranks are on device 2");
+    assert_contains(gx_double_last_complaint(), "two ranks");
     collectives()->destroy_team(team);
     rig_close(&rig);
     ck_assert_int_eq(gx_double_get_live().total, 0);

@@ -1,6 +1,7 @@
 /* The runtime's allocation functions. */
 #include "allocations.h"
 #include "schedule.h"
+#include "watch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -68,6 +69,23 @@ static size_t free_bytes_of(int device)
     return dbl.config.memory_bytes - smaller(taken_bytes, dbl.config.memory_bytes);
 }
 
+static void admit(dbl_allocation allocation)
+{
+    dbl_catch_faults();
+    allocation.shadow = dbl_shadow_new(allocation.device);
+    dbl_register(kind_of(allocation.device), allocation.base,
+                 dbl_duplicate(&allocation, sizeof allocation));
+}
+
+/* The host learns nothing from this wait, which CUDA does not promise. */
+static void retire(dbl_allocation *allocation)
+{
+    dbl_run_everything();
+    dbl_watches_end_within((uintptr_t)allocation->base, allocation->bytes);
+    dbl_unregister(kind_of(allocation->device), allocation->base);
+    dbl_shadow_free(allocation->shadow);
+}
+
 static cudaError_t allocate(void **pointer, size_t bytes, int device)
 {
     if (bytes == 0) {
@@ -91,7 +109,7 @@ static cudaError_t allocate(void **pointer, size_t bytes, int device)
         allocation.base = addresses + DEVICE_ALIGNMENT;
         used_bytes[device] += bytes;
     }
-    dbl_register(kind_of(device), allocation.base, dbl_duplicate(&allocation, sizeof allocation));
+    admit(allocation);
     *pointer = allocation.base;
     return cudaSuccess;
 }
@@ -108,8 +126,7 @@ static cudaError_t release(dbl_kind kind, void *pointer)
     if (allocation->is_registered) {
         return DBL_REJECT(cudaErrorInvalidValue, "the memory was pinned by cudaHostRegister");
     }
-    dbl_run_everything();
-    dbl_unregister(kind, pointer);
+    retire(allocation);
     if (allocation->device != DBL_HOST) {
         used_bytes[allocation->device] -= allocation->bytes;
         munmap(allocation->base - DEVICE_ALIGNMENT, allocation->bytes + GUARD_BYTES);
@@ -154,8 +171,7 @@ static cudaError_t register_memory(void *pointer, size_t bytes, unsigned flags)
         return DBL_REJECT(cudaErrorHostMemoryAlreadyRegistered,
                           "some of the range is already CUDA's");
     }
-    dbl_allocation allocation = {DBL_HOST, pointer, pointer, bytes, .is_registered = true};
-    dbl_register(DBL_PINNED_MEMORY, pointer, dbl_duplicate(&allocation, sizeof allocation));
+    admit((dbl_allocation){DBL_HOST, pointer, pointer, bytes, .is_registered = true});
     return cudaSuccess;
 }
 
@@ -173,8 +189,7 @@ static cudaError_t unregister_memory(void *pointer)
     if (!allocation->is_registered) {
         return DBL_REJECT(cudaErrorHostMemoryNotRegistered, "the memory came from cudaHostAlloc");
     }
-    dbl_run_everything();
-    dbl_unregister(DBL_PINNED_MEMORY, pointer);
+    retire(allocation);
     free(allocation);
     return cudaSuccess;
 }
@@ -237,12 +252,34 @@ void *dbl_reach(int device, const void *pointer, size_t bytes, const char *what)
     return dbl_allocation_data(allocation, (uintptr_t)pointer, bytes);
 }
 
+/* A kernel's footprint can run on from one registered range into the next. */
+void dbl_note_use(uintptr_t address, size_t bytes, dbl_use use)
+{
+    while (bytes > 0) {
+        const dbl_allocation *allocation = dbl_allocation_at(address);
+        size_t start = address - (uintptr_t)allocation->base;
+        size_t inside = smaller(bytes, allocation->bytes - start);
+        dbl_shadow_use(allocation->shadow, start, start + inside, use);
+        address += inside;
+        bytes -= inside;
+    }
+}
+
+void *dbl_reach_to(dbl_use use, int device, const void *pointer, size_t bytes, const char *what)
+{
+    void *data = dbl_reach(device, pointer, bytes, what);
+    if (data) {
+        dbl_note_use((uintptr_t)pointer, bytes, use);
+    }
+    return data;
+}
+
 bool dbl_use_workspace(int device, const void *workspace, size_t bytes)
 {
     if (bytes == 0) {
         return true;
     }
-    unsigned char *data = dbl_reach(device, workspace, bytes, "the workspace");
+    unsigned char *data = dbl_reach_to(DBL_SPOILS, device, workspace, bytes, "the workspace");
     if (!data) {
         return false;
     }

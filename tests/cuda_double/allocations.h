@@ -2,6 +2,7 @@
 #ifndef GX_CUDA_DOUBLE_ALLOCATIONS_H
 #define GX_CUDA_DOUBLE_ALLOCATIONS_H
 
+#include "shadow.h"
 #include "state.h"
 
 enum {
@@ -14,6 +15,7 @@ typedef struct dbl_allocation {
     unsigned char *data; /* where the bytes are */
     size_t bytes;
     bool is_registered; /* the caller's own memory, pinned by cudaHostRegister */
+    dbl_shadow *shadow;
 } dbl_allocation;
 
 /* The allocation that holds `address`, or null. */
@@ -29,6 +31,12 @@ bool dbl_can_reach(int device, const dbl_allocation *allocation);
 /* Where the `bytes` at `pointer` are, for work on `device`. Complains about `what` and returns null
  * if the device cannot reach them all. */
 void *dbl_reach(int device, const void *pointer, size_t bytes, const char *what);
+
+/* Tells the shadow that the running job uses those bytes, which have been reached. */
+void dbl_note_use(uintptr_t address, size_t bytes, dbl_use use);
+
+/* Both of those. */
+void *dbl_reach_to(dbl_use use, int device, const void *pointer, size_t bytes, const char *what);
 
 /* Spoils a library's workspace as using it would. False if `device` cannot reach it. */
 bool dbl_use_workspace(int device, const void *workspace, size_t bytes);

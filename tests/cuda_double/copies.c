@@ -27,9 +27,10 @@ typedef struct fill {
 } fill;
 
 /* A copy needs no peer access, so each side is reached from its own device. */
-static void *reach(const endpoint *side, size_t bytes, const char *what)
+static void *reach(dbl_use use, const endpoint *side, size_t bytes, const char *what)
 {
-    return dbl_reach(side->device == DBL_HOST ? 0 : side->device, side->pointer, bytes, what);
+    return dbl_reach_to(use, side->device == DBL_HOST ? 0 : side->device, side->pointer, bytes,
+                        what);
 }
 
 static cudaError_t run_copy(const void *arguments, int device)
@@ -37,8 +38,9 @@ static cudaError_t run_copy(const void *arguments, int device)
     (void)device;
     const copy *job = arguments;
     const void *from =
-        job->from.pageable ? job->snapshot : reach(&job->from, job->bytes, "the source");
-    void *to = job->to.pageable ? job->to.pointer : reach(&job->to, job->bytes, "the destination");
+        job->from.pageable ? job->snapshot : reach(DBL_READS, &job->from, job->bytes, "the source");
+    void *to = job->to.pageable ? job->to.pointer
+                                : reach(DBL_WRITES, &job->to, job->bytes, "the destination");
     if (!from || !to) {
         return cudaErrorIllegalAddress;
     }
@@ -49,7 +51,7 @@ static cudaError_t run_copy(const void *arguments, int device)
 static cudaError_t run_fill(const void *arguments, int device)
 {
     const fill *job = arguments;
-    void *to = dbl_reach(device, job->to, job->bytes, "the memory to set");
+    void *to = dbl_reach_to(DBL_WRITES, device, job->to, job->bytes, "the memory to set");
     if (!to) {
         return cudaErrorIllegalAddress;
     }
@@ -119,7 +121,12 @@ static cudaError_t submit_copy(const endpoint *to, const endpoint *from, size_t 
     *job = (copy){*to, *from, bytes, fate_of(to, from, bytes)};
     memcpy(job->snapshot, from->pointer, snapshot_bytes);
     count_copy(dbl_counters_of(stream), job);
-    dbl_submit(stream, (dbl_job){DBL_WORK_COPY, run_copy, job, sizeof *job + snapshot_bytes});
+    dbl_submit(stream, (dbl_job){DBL_WORK_COPY,
+                                 "a copy",
+                                 run_copy,
+                                 job,
+                                 sizeof *job + snapshot_bytes,
+                                 {from->pointer, to->pointer, bytes}});
     if (to->pageable) {
         dbl_await_stream(stream);
     }
@@ -222,7 +229,10 @@ static cudaError_t submit_fill(void *target, int value, size_t bytes, cudaStream
         return cudaErrorInvalidValue;
     }
     fill job = {target, value, bytes};
-    dbl_submit(stream, DBL_JOB(DBL_WORK_OTHER, run_fill, &job));
+    dbl_job queued = DBL_JOB(DBL_WORK_OTHER, "a fill", run_fill, &job);
+    queued.copy.to = target;
+    queued.copy.bytes = bytes;
+    dbl_submit(stream, queued);
     return cudaSuccess;
 }
 

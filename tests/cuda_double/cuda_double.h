@@ -11,7 +11,9 @@
 #pragma GCC visibility push(default)
 
 enum {
-    GX_DOUBLE_MAX_DEVICES = 16
+    GX_DOUBLE_MAX_DEVICES = 16,
+    /* Of a program that ends after a complaint which it never asked for, or with live objects. */
+    GX_DOUBLE_EXIT_STATUS = 70
 };
 
 typedef enum gx_double_link_kind {
@@ -80,8 +82,11 @@ typedef struct gx_double_counters {
     long captures; /* that ended in a graph */
     long graph_launches;
     long cubins_compiled;
+    long calls; /* that a planned failure of "any" counts */
     long injected_failures;
     long complaints; /* broken rules; each is also described on stderr */
+    long races;      /* these two are among the complaints */
+    long unwritten_reads;
 } gx_double_counters;
 
 /* Two devices of architecture 80 and 40 GiB with peer access, seed 1, and a current driver and
@@ -103,8 +108,12 @@ void gx_double_fail(const char *name, long nth);
 gx_double_live gx_double_get_live(void);
 gx_double_counters gx_double_get_counters(void);
 
-/* The latest complaint, or "". The text belongs to the calling thread until its next call. */
+/* The latest complaint since the reset, or "". Asking for it excuses all so far at exit. The text
+ * belongs to the calling thread until its next call. */
 const char *gx_double_last_complaint(void);
+
+/* Excuses live objects at exit. Call it before any other thread uses the double. */
+void gx_double_allow_leaks(void);
 
 #pragma GCC visibility pop
 

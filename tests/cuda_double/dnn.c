@@ -93,6 +93,11 @@ static void *reach(int device, const void *pointer, const dbl_tensor *tensor, co
     return dbl_reach(device, pointer, (size_t)span(tensor) * dbl_type_bytes(tensor->type), name);
 }
 
+static void note_use(const void *pointer, const dbl_tensor *tensor, dbl_use use)
+{
+    dbl_note_use((uintptr_t)pointer, (size_t)span(tensor) * dbl_type_bytes(tensor->type), use);
+}
+
 static const dbl_tensor *output_of(const dbl_graph *graph)
 {
     int64_t count = graph->pointwise_count;
@@ -116,6 +121,9 @@ static bool apply(const dbl_pointwise *step, const void *addend, int device, flo
     if (adds && !b) {
         return false;
     }
+    if (adds) {
+        note_use(addend, &step->b, DBL_READS);
+    }
     for (int64_t i = 0, count = span(&step->y); i < count; i++) {
         values[i] =
             adds ? values[i] + dbl_load(step->b.type, b, broadcast_offset(&step->b, &step->y, i))
@@ -129,6 +137,26 @@ static void store_all(const dbl_tensor *tensor, void *data, const float *values)
     for (int64_t i = 0, count = span(tensor); i < count; i++) {
         dbl_store(tensor->type, data, i, values[i]);
     }
+}
+
+static void note_operands(const convolution_job *job)
+{
+    const dbl_convolution *convolution = &job->graph.convolution;
+    const struct {
+        const void *pointer;
+        const dbl_tensor *tensor;
+    } operands[] = {
+        [DBL_FORWARD] = {job->y, output_of(&job->graph)},
+        [DBL_INPUT_GRADIENT] = {job->x, &convolution->x},
+        [DBL_FILTER_GRADIENT] = {job->w, &convolution->w},
+    };
+    for (size_t i = 0; i < COUNT_OF(operands); i++) {
+        if (i != convolution->direction || convolution->beta != 0) {
+            note_use(operands[i].pointer, operands[i].tensor, DBL_READS);
+        }
+    }
+    note_use(operands[convolution->direction].pointer, operands[convolution->direction].tensor,
+             DBL_WRITES);
 }
 
 static cudaError_t run_convolution(const void *arguments, int device)
@@ -150,6 +178,7 @@ static cudaError_t run_convolution(const void *arguments, int device)
     for (int64_t i = 0; i < job->graph.pointwise_count && reached; i++) {
         reached = apply(&job->graph.pointwise[i], job->addends[i], device, wide_y);
     }
+    note_operands(job);
     if (convolution->direction == DBL_INPUT_GRADIENT) {
         store_all(&convolution->x, x, wide_x);
     } else if (convolution->direction == DBL_FILTER_GRADIENT) {
@@ -278,7 +307,7 @@ static cudnnStatus_t execute(cudnnHandle_t handle, cudnnBackendDescriptor_t plan
     counters->tensor_core_convolutions += job.graph.convolution.tensor_cores;
     dbl_needs(stream, handle);
     dbl_needs(stream, plan_handle);
-    dbl_submit(stream, DBL_JOB(DBL_WORK_KERNEL, run_convolution, &job));
+    dbl_submit(stream, DBL_JOB(DBL_WORK_KERNEL, "a convolution", run_convolution, &job));
     return CUDNN_STATUS_SUCCESS;
 }
 

@@ -25,7 +25,7 @@ typedef struct stored {
     int64_t span; /* elements from the first to the last */
 } stored;
 
-static bool resolve(stored *matrix, const dbl_operand *given, int batch, int device)
+static bool resolve(stored *matrix, const dbl_operand *given, int batch, int device, dbl_use use)
 {
     bool transposed = given->operation != CUBLAS_OP_N;
     int64_t bytes = (int64_t)dbl_type_bytes(type_of(given));
@@ -36,7 +36,16 @@ static bool resolve(stored *matrix, const dbl_operand *given, int batch, int dev
     const char *first = given->pointer;
     first = first ? first + batch * given->batch_stride * bytes : NULL;
     matrix->data = dbl_reach(device, first, (size_t)(matrix->span * bytes), given->name);
-    return matrix->data != NULL;
+    if (!matrix->data) {
+        return false;
+    }
+    /* The gaps that a long leading dimension leaves are not used. */
+    int64_t height = transposed ? given->columns : given->rows;
+    int64_t piece = height == given->leading ? matrix->span : height;
+    for (int64_t at = 0; at < matrix->span; at += piece == height ? given->leading : piece) {
+        dbl_note_use((uintptr_t)(first + at * bytes), (size_t)(piece * bytes), use);
+    }
+    return true;
 }
 
 /* alpha * a * b, dense and column-major, which the caller frees. */
@@ -79,7 +88,8 @@ static cudaError_t run(const void *arguments, int device)
 {
     const dbl_gemm *job = arguments;
     size_t bias_bytes = (size_t)job->d.rows * dbl_type_bytes(type_of(&job->d));
-    const void *bias = job->bias ? dbl_reach(device, job->bias, bias_bytes, "the bias") : NULL;
+    const void *bias =
+        job->bias ? dbl_reach_to(DBL_READS, device, job->bias, bias_bytes, "the bias") : NULL;
     if ((job->bias && !bias) ||
         !dbl_use_workspace(device, job->settings.workspace, job->settings.workspace_bytes)) {
         return cudaErrorIllegalAddress;
@@ -91,10 +101,10 @@ static cudaError_t run(const void *arguments, int device)
         stored b = {0};
         stored c = {0};
         stored d = {0};
-        if (!resolve(&d, &job->d, batch, device) ||
-            (job->beta != 0 && !resolve(&c, &job->c, batch, device)) ||
-            (depth > 0 &&
-             (!resolve(&a, &job->a, batch, device) || !resolve(&b, &job->b, batch, device)))) {
+        if ((job->beta != 0 && !resolve(&c, &job->c, batch, device, DBL_READS)) ||
+            (depth > 0 && (!resolve(&a, &job->a, batch, device, DBL_READS) ||
+                           !resolve(&b, &job->b, batch, device, DBL_READS))) ||
+            !resolve(&d, &job->d, batch, device, DBL_WRITES)) {
             return cudaErrorIllegalAddress;
         }
         float *sums = multiply(job, &a, &b, depth);
@@ -192,6 +202,6 @@ cublasStatus_t dbl_gemm_submit(dbl_gemm *job, const float *alpha, const float *b
     counters->tf32_calls += uses_tf32(job);
     counters->narrow_sums += job->a.type != CUDA_R_32F && job->settings.sums_may_be_narrow;
     dbl_needs(stream, job->handle);
-    dbl_submit(stream, DBL_JOB(DBL_WORK_KERNEL, run, job));
+    dbl_submit(stream, DBL_JOB(DBL_WORK_KERNEL, "a GEMM", run, job));
     return CUBLAS_STATUS_SUCCESS;
 }

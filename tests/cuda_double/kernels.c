@@ -5,6 +5,7 @@
  * starts in the padding of the ELF header. */
 #include "allocations.h"
 #include "capture.h"
+#include "footprint.h"
 #include "ptx/ptx.h"
 
 #include <elf.h>
@@ -25,6 +26,7 @@ enum {
 struct CUkern_st {
     const ptx_kernel *code;
     cudaLibrary_t library;
+    const char *name;
 };
 
 struct CUlib_st {
@@ -79,6 +81,21 @@ nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char *cubin)
     return nvrtcGetPTX(prog, cubin + offset);
 }
 
+/* A complaint may name a kernel long after its library is gone. */
+static const char *lasting_name(const ptx_kernel *code)
+{
+    static char **names;
+    static size_t count;
+    const char *name = ptx_kernel_signature(code)->name;
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(names[i], name) == 0) {
+            return names[i];
+        }
+    }
+    DBL_PUSH(names, count, dbl_duplicate(name, strlen(name) + 1));
+    return names[count - 1];
+}
+
 static cudaError_t load_library(cudaLibrary_t *handle, const char *image)
 {
     const char *text = image;
@@ -102,7 +119,8 @@ static cudaError_t load_library(cudaLibrary_t *handle, const char *image)
     library->module = module;
     library->is_cubin = is_cubin;
     for (size_t i = 0; i < count; i++) {
-        library->kernels[i] = (struct CUkern_st){ptx_kernel_at(module, i), library};
+        const ptx_kernel *code = ptx_kernel_at(module, i);
+        library->kernels[i] = (struct CUkern_st){code, library, lasting_name(code)};
         dbl_register(DBL_KERNEL, &library->kernels[i], &library->kernels[i]);
     }
     dbl_register(DBL_LIBRARY, library, library);
@@ -160,10 +178,20 @@ cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, c
     return DBL_RUNTIME_CALL(get_kernel(pKernel, library, name));
 }
 
-static bool find_region(const void *device, uint64_t address, ptx_region *region)
+typedef struct launch_context {
+    int device;
+    dbl_footprint footprint;
+} launch_context;
+
+static void note_access(void *context, uint64_t address, size_t bytes, bool writes)
+{
+    dbl_footprint_add(&((launch_context *)context)->footprint, address, bytes, writes);
+}
+
+static bool find_region(const void *context, uint64_t address, ptx_region *region)
 {
     const dbl_allocation *allocation = dbl_allocation_at(address);
-    if (!allocation || !dbl_can_reach(*(const int *)device, allocation)) {
+    if (!allocation || !dbl_can_reach(((const launch_context *)context)->device, allocation)) {
         return false;
     }
     *region = (ptx_region){(uintptr_t)allocation->base, allocation->bytes, allocation->data};
@@ -178,15 +206,18 @@ static cudaError_t run_launch(const void *arguments, int device)
         [PTX_FAILED] = cudaErrorLaunchFailure,
     };
     const launch_job *job = arguments;
+    launch_context context = {device};
     const ptx_launch launch = {
         .shape = job->shape,
         .parameters = job->parameters,
         .find_region = find_region,
-        .context = &device,
+        .note_access = note_access,
+        .context = &context,
         .seed = dbl_random(&dbl.random, UINT64_MAX),
     };
     ptx_message message;
     ptx_outcome outcome = ptx_run(job->code, &launch, &message);
+    dbl_footprint_finish(&context.footprint);
     if (outcome != PTX_FINISHED) {
         return DBL_REJECT(errors[outcome], "on device %d, %s", device, message.text);
     }
@@ -270,7 +301,7 @@ static cudaError_t submit_launch(const void *function, const ptx_shape *shape, v
     }
     dbl_counters_of(stream)->kernel_launches[stream->device]++;
     dbl_needs(stream, kernel->library);
-    dbl_submit(stream, (dbl_job){DBL_WORK_KERNEL, run_launch, job, job_bytes});
+    dbl_submit(stream, (dbl_job){DBL_WORK_KERNEL, kernel->name, run_launch, job, job_bytes});
     return cudaSuccess;
 }
 

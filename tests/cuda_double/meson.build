@@ -7,10 +7,11 @@ nccl_name_lib = shared_library(
 cuda_double_lib = shared_library(
   'cuda_double',
   files(
-    'allocations.c', 'blas.c', 'blas_lt.c', 'capture.c', 'convolve.c', 'copies.c', 'devices.c',
-    'dnn.c', 'dnn_descriptors.c', 'elements.c', 'environment.c', 'events.c', 'gemm.c', 'graphs.c',
-    'kernels.c', 'multiply.c', 'nccl.c', 'peers.c', 'recording.c', 'registry.c', 'schedule.c',
-    'state.c', 'streams.c', 'sums.c', 'support.c',
+    'allocations.c', 'blas.c', 'blas_lt.c', 'capture.c', 'clocks.c', 'complaints.c', 'convolve.c',
+    'copies.c', 'devices.c', 'dnn.c', 'dnn_descriptors.c', 'elements.c', 'environment.c',
+    'events.c', 'footprint.c', 'gemm.c', 'graphs.c', 'kernels.c', 'multiply.c', 'nccl.c', 'peers.c',
+    'recording.c', 'registry.c', 'schedule.c', 'shadow.c', 'state.c', 'streams.c', 'sums.c',
+    'support.c', 'watch.c',
     'ptx/access.c', 'ptx/compute.c', 'ptx/decode.c', 'ptx/grid.c', 'ptx/parse.c', 'ptx/tokens.c',
     'ptx/warp.c',
   ),
@@ -34,7 +35,10 @@ cuda_double_dep = declare_dependency(
   dependencies: cuda_headers_dep,
 )
 
-foreach name : ['blas', 'capture', 'captured_sums', 'dnn', 'ordering', 'peers', 'ptx', 'rules']
+double_tests = [
+  'blas', 'capture', 'captured_sums', 'dnn', 'ordering', 'peers', 'ptx', 'races', 'rules',
+]
+foreach name : double_tests
   test(
     'double_' + name,
     executable(

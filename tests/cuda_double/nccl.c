@@ -57,7 +57,10 @@ const char *ncclGetErrorString(gx_nccl_result result)
 const char *ncclGetLastError(gx_nccl_rank *rank)
 {
     (void)rank;
-    return gx_double_last_complaint();
+    dbl_lock();
+    const char *text = dbl_last_complaint();
+    dbl_unlock();
+    return text;
 }
 
 static gx_nccl_result create_clique(gx_nccl_rank **ranks, int count, const int *devices)

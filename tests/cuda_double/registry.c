@@ -82,6 +82,15 @@ void *dbl_find_below(dbl_kind kind, uintptr_t address)
     return after ? tables[kind].entries[after - 1].object : NULL;
 }
 
+void dbl_complain_of_live_objects(void)
+{
+    for (dbl_kind kind = 0; kind < DBL_KIND_COUNT; kind++) {
+        if (tables[kind].count > 0 && kind != DBL_KERNEL) {
+            dbl_complain("a leak: %s, %zu times", tables[kind].noun, tables[kind].count);
+        }
+    }
+}
+
 gx_double_live gx_double_get_live(void)
 {
     dbl_lock();

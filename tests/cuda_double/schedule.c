@@ -1,5 +1,7 @@
 /* Decides when queued work runs. */
 #include "schedule.h"
+#include "shadow.h"
+#include "watch.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,6 +10,8 @@
 /* Exactly one of `job`, `waits_for` and `reaches` is set. */
 struct dbl_step {
     dbl_job job;
+    dbl_clock host_clock; /* at the job's submission, unless the stream already had it */
+    dbl_watch *watches[2];
     dbl_mark *waits_for;
     dbl_mark *reaches;
     double submitted_ms;
@@ -15,6 +19,19 @@ struct dbl_step {
 };
 
 dbl_stream *dbl_streams;
+
+/* The double cannot see how threads wait for each other, so all know what any has learnt. */
+static dbl_clock host_clock;
+static uint64_t host_lessons;
+
+static dbl_clock closed_streams_clocks[GX_DOUBLE_MAX_DEVICES];
+
+static void teach_host(const dbl_clock *clock)
+{
+    dbl_clock_join(&host_clock, clock);
+    host_lessons++;
+    dbl_watches_end_seen(&host_clock);
+}
 
 static double now_ms(void)
 {
@@ -38,6 +55,10 @@ static void free_closed_streams(void)
         dbl_stream *stream = *link;
         if (stream->closed && !stream->first) {
             *link = stream->next;
+            if (!stream->is_branch) {
+                dbl_clock_join(&closed_streams_clocks[stream->device], &stream->clock);
+            }
+            dbl_clock_free(&stream->clock);
             free(stream);
         } else {
             link = &stream->next;
@@ -106,7 +127,13 @@ void dbl_queue_job(dbl_stream *stream, dbl_job job)
         job.action = fail_as_planned;
     }
     add_implicit_waits(stream);
-    append(stream, (dbl_step){.job = job});
+    dbl_step step = {job, .watches = {dbl_watch_start(job.copy.from, job.copy.bytes, false),
+                                      dbl_watch_start(job.copy.to, job.copy.bytes, true)}};
+    if (stream->host_lessons != host_lessons) {
+        stream->host_lessons = host_lessons;
+        dbl_clock_join(&step.host_clock, &host_clock);
+    }
+    append(stream, step);
 }
 
 void dbl_mark_place(dbl_mark *mark, dbl_stream *stream)
@@ -133,6 +160,7 @@ dbl_mark *dbl_mark_end(dbl_stream *stream)
 void dbl_mark_release(dbl_mark *mark)
 {
     if (mark && --mark->holders == 0) {
+        dbl_clock_free(&mark->clock);
         free(mark);
     }
 }
@@ -160,7 +188,29 @@ static bool is_ready(const dbl_stream *stream)
     return stream->first && !blocker(stream);
 }
 
-/* Each stream keeps its own clock, as if it had run each step as early as it could. Event times
+static void run_job(dbl_stream *stream, dbl_step *step)
+{
+    dbl_clock_join(&stream->clock, &step->host_clock);
+    dbl_clock_free(&step->host_clock);
+    stream->last_job = dbl_clock_tick(&stream->clock, stream->last_job);
+    if (step->job.work == DBL_WORK_HOST) {
+        teach_host(&stream->clock);
+    }
+    dbl_watches_pause(step->watches, COUNT_OF(step->watches));
+    if (dbl.sticky_error == cudaSuccess) {
+        double start_ms = now_ms();
+        dbl_shadow_begin_job(step->job.name, stream->device, stream->last_job, &stream->clock);
+        dbl.sticky_error = step->job.action(step->job.arguments, stream->device);
+        stream->clock_ms += now_ms() - start_ms;
+        if (dbl.sticky_error != cudaSuccess) {
+            dbl_wake_waiters();
+        }
+    }
+    dbl_watches_resume(step->watches, COUNT_OF(step->watches), stream->last_job);
+    free(step->job.arguments);
+}
+
+/* Each stream keeps its own time, as if it had run each step as early as it could. Event times
  * then respect every dependency and leave out other streams' work, whatever order was drawn. */
 static void run_step(dbl_stream *stream)
 {
@@ -170,21 +220,17 @@ static void run_step(dbl_stream *stream)
     stream->clock_ms = fmax(stream->clock_ms, step->submitted_ms);
     if (step->waits_for) {
         stream->clock_ms = fmax(stream->clock_ms, step->waits_for->time_ms);
+        dbl_clock_join(&stream->clock, &step->waits_for->clock);
         dbl_mark_release(step->waits_for);
     } else if (step->reaches) {
         step->reaches->stream = NULL;
         step->reaches->is_reached = true;
         step->reaches->time_ms = stream->clock_ms;
+        dbl_clock_join(&step->reaches->clock, &stream->clock);
         dbl_mark_release(step->reaches);
-    } else if (dbl.sticky_error == cudaSuccess) {
-        double start_ms = now_ms();
-        dbl.sticky_error = step->job.action(step->job.arguments, stream->device);
-        stream->clock_ms += now_ms() - start_ms;
-        if (dbl.sticky_error != cudaSuccess) {
-            dbl_wake_waiters();
-        }
+    } else {
+        run_job(stream, step);
     }
-    free(step->job.arguments);
     free(step);
 }
 
@@ -253,6 +299,7 @@ static void run_until(const dbl_mark *mark)
 static void await_and_release(dbl_mark *mark)
 {
     run_until(mark);
+    teach_host(&mark->clock);
     dbl_mark_release(mark);
 }
 
@@ -268,6 +315,9 @@ bool dbl_poll(const dbl_mark *mark)
         draw_allowances();
         advance(mark);
     }
+    if (mark->is_reached) {
+        teach_host(&mark->clock);
+    }
     return mark->is_reached;
 }
 
@@ -281,6 +331,7 @@ void dbl_await_device(int device)
 {
     dbl_stream *gatherer = dbl_stream_open(device, false);
     gatherer->is_branch = true;
+    dbl_clock_join(&gatherer->clock, &closed_streams_clocks[device]);
     for (dbl_stream *stream = dbl_streams; stream; stream = stream->next) {
         if (stream->device == device && !stream->is_branch) {
             dbl_queue_wait_for_end(gatherer, stream);
@@ -313,5 +364,11 @@ void dbl_drop_pending_work(void)
     cudaError_t before = dbl.sticky_error;
     dbl.sticky_error = cudaErrorUnknown;
     dbl_run_everything();
+    for (const dbl_stream *stream = dbl_streams; stream; stream = stream->next) {
+        teach_host(&stream->clock);
+    }
+    for (int device = 0; device < GX_DOUBLE_MAX_DEVICES; device++) {
+        teach_host(&closed_streams_clocks[device]);
+    }
     dbl.sticky_error = before;
 }

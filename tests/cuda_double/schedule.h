@@ -3,6 +3,7 @@
 #ifndef GX_CUDA_DOUBLE_SCHEDULE_H
 #define GX_CUDA_DOUBLE_SCHEDULE_H
 
+#include "clocks.h"
 #include "state.h"
 
 typedef struct dbl_step dbl_step;
@@ -22,6 +23,9 @@ typedef struct dbl_stream {
     size_t pending;
     size_t allowance; /* steps that it may still run unasked in the present synchronisation */
     double clock_ms;
+    dbl_clock clock; /* after the steps that have run */
+    dbl_moment last_job;
+    uint64_t host_lessons; /* how many the host had had when it last gave the stream a job */
     struct dbl_stream *next;
 } dbl_stream;
 
@@ -31,29 +35,36 @@ typedef struct dbl_mark {
     dbl_stream *stream; /* null before it is placed, and once it is reached */
     bool is_reached;
     double time_ms;
+    dbl_clock clock; /* once it is reached */
     int holders;
 } dbl_mark;
 
 /* Does one piece of work on `device`. An error becomes the sticky error. */
 typedef cudaError_t dbl_action(const void *arguments, int device);
 
-/* Which planned failures can hit it. */
 typedef enum dbl_work {
     DBL_WORK_KERNEL,
     DBL_WORK_COPY,
+    DBL_WORK_HOST, /* a host function, through which the host learns what its stream has done */
     DBL_WORK_OTHER
 } dbl_work;
 
 typedef struct dbl_job {
     dbl_work work;
+    const char *name; /* for complaints; it must last for ever */
     dbl_action *action;
     void *arguments; /* for free(). A graph copies them, so they may not point into themselves */
     size_t argument_bytes;
+    struct {
+        const void *from, *to;
+        size_t bytes;
+    } copy; /* to be watched where it is pinned */
 } dbl_job;
 
 /* A job on a copy of `*arguments`. */
-#define DBL_JOB(work, action, arguments)                                                           \
-    ((dbl_job){work, action, dbl_duplicate(arguments, sizeof *(arguments)), sizeof *(arguments)})
+#define DBL_JOB(work, name, action, arguments)                                                     \
+    ((dbl_job){work, name, action, dbl_duplicate(arguments, sizeof *(arguments)),                  \
+               sizeof *(arguments)})
 
 /* Every stream that is open, or still has work. */
 extern dbl_stream *dbl_streams;
@@ -90,6 +101,8 @@ dbl_mark *dbl_mark_end(dbl_stream *stream);
 void dbl_await_mark(dbl_mark *mark);
 void dbl_await_stream(dbl_stream *stream);
 void dbl_await_device(int device);
+
+/* The same, but the host learns nothing from it. */
 void dbl_run_everything(void);
 
 /* Runs a little, so that polling ends, and says whether `mark` has been reached. */

@@ -5,15 +5,10 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-
-enum {
-    COMPLAINT_BYTES = 512
-};
 
 dbl_state dbl;
 _Thread_local dbl_present_call dbl_call;
@@ -21,9 +16,7 @@ _Thread_local int dbl_current_device;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
-static bool configured;
 static _Thread_local cudaError_t last_error;
-static char complaint[COMPLAINT_BYTES];
 static dbl_planned_failure failure;
 
 gx_double_config gx_double_defaults(void)
@@ -48,10 +41,8 @@ static void configure(const gx_double_config *config)
     if (config->device_count < 0 || config->device_count > GX_DOUBLE_MAX_DEVICES) {
         dbl_abort("the device count must be from 0 to 16");
     }
-    dbl = (dbl_state){.config = *config, .random = config->seed};
+    dbl = (dbl_state){.is_configured = true, .config = *config, .random = config->seed};
     failure.calls_left = 0;
-    complaint[0] = '\0';
-    configured = true;
 }
 
 void dbl_lock(void)
@@ -59,7 +50,7 @@ void dbl_lock(void)
     if (dbl_call.depth++ == 0) {
         pthread_mutex_lock(&lock);
     }
-    if (!configured) {
+    if (!dbl.is_configured) {
         gx_double_config config = dbl_config_from_environment();
         configure(&config);
         failure = dbl_failure_from_environment();
@@ -101,6 +92,7 @@ bool dbl_failure_due(const char *name)
         return false;
     }
     dbl.counters.injected_failures++;
+    dbl.failed_call = strcmp(name, "any") == 0 ? dbl_call.function : name;
     return true;
 }
 
@@ -115,6 +107,7 @@ static cudaError_t find_refusal(const char *function)
     if (dbl_call.depth > 1) {
         return DBL_REJECT(cudaErrorNotPermitted, "a host function calls CUDA");
     }
+    dbl.counters.calls++;
     if (dbl_failure_due(function) || dbl_failure_due("any")) {
         dbl_spoil_own_captures();
         return strcasestr(function, "alloc") ? cudaErrorMemoryAllocation : cudaErrorUnknown;
@@ -151,17 +144,6 @@ cudaError_t cudaGetLastError(void)
     dbl_unlock();
     last_error = cudaSuccess;
     return status;
-}
-
-void dbl_complain(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(complaint, sizeof complaint, format, arguments);
-    va_end(arguments);
-    fprintf(stderr, "CUDA double, during %s: %s\n", dbl_call.function, complaint);
-    dbl_spoil_own_captures();
-    dbl.counters.complaints++;
 }
 
 bool dbl_is_device(int device)
@@ -208,33 +190,4 @@ gx_double_counters gx_double_get_counters(void)
     gx_double_counters counters = dbl.counters;
     dbl_unlock();
     return counters;
-}
-
-/* For tests that run a whole program, and so cannot call the functions above. */
-__attribute__((destructor)) static void write_report(void)
-{
-    const char *path = getenv("GX_DOUBLE_REPORT");
-    if (!configured || !path || !*path) {
-        return;
-    }
-    FILE *file = fopen(path, "w");
-    if (!file) {
-        dbl_abort("cannot write the file that GX_DOUBLE_REPORT names");
-    }
-    gx_double_counters counters = gx_double_get_counters();
-    fprintf(file,
-            "{\"all_reduces\": %ld, \"captures\": %ld, \"complaints\": %ld, "
-            "\"graph_launches\": %ld, \"live\": %ld}\n",
-            counters.all_reduces, counters.captures, counters.complaints, counters.graph_launches,
-            gx_double_get_live().total);
-    fclose(file);
-}
-
-const char *gx_double_last_complaint(void)
-{
-    static _Thread_local char copy[COMPLAINT_BYTES];
-    dbl_lock();
-    memcpy(copy, complaint, sizeof copy);
-    dbl_unlock();
-    return copy;
 }

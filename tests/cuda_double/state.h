@@ -18,11 +18,13 @@
 #pragma GCC visibility pop
 
 typedef struct dbl_state {
+    bool is_configured;
     gx_double_config config;
     gx_double_counters counters;
     bool peer_enabled[GX_DOUBLE_MAX_DEVICES][GX_DOUBLE_MAX_DEVICES]; /* [from][to] */
     uint64_t random;
     cudaError_t sticky_error;
+    const char *failed_call; /* the one that failed as planned, or null */
 } dbl_state;
 
 /* The call that a thread is in. */
@@ -65,6 +67,9 @@ bool dbl_failure_due(const char *name);
 /* Reports a broken rule. */
 __attribute__((format(printf, 1, 2))) void dbl_complain(const char *format, ...);
 
+/* As gx_double_last_complaint, but it excuses nothing. */
+const char *dbl_last_complaint(void);
+
 /* An expression that complains and has the value `status`. */
 #define DBL_REJECT(status, ...) (dbl_complain(__VA_ARGS__), (status))
 
@@ -98,6 +103,8 @@ typedef enum dbl_kind {
 void dbl_register(dbl_kind kind, const void *handle, void *object);
 void dbl_unregister(dbl_kind kind, const void *handle);
 void *dbl_find(dbl_kind kind, const void *handle);
+
+void dbl_complain_of_live_objects(void);
 
 /* The object whose handle is the greatest not above `address`, or null. */
 void *dbl_find_below(dbl_kind kind, uintptr_t address);

@@ -133,7 +133,7 @@ static cudaError_t submit_host_call(cudaStream_t handle, host_call call)
     if (!stream) {
         return cudaErrorInvalidResourceHandle;
     }
-    dbl_submit(stream, DBL_JOB(DBL_WORK_OTHER, run_host_call, &call));
+    dbl_submit(stream, DBL_JOB(DBL_WORK_HOST, "a host function", run_host_call, &call));
     return cudaSuccess;
 }
 

@@ -64,6 +64,17 @@ static cudaError_t run_sum(const void *arguments, int device)
     return cudaSuccess;
 }
 
+/* Each rank answers for its own buffers on its own stream, since the end of one rank's part says
+ * nothing of the others'. */
+static cudaError_t note_share(const void *arguments, int device)
+{
+    const dbl_share *share = arguments;
+    size_t bytes = share->count * dbl_type_bytes(share->type);
+    bool reached = dbl_reach_to(DBL_READS, device, share->from, bytes, "a rank's input") &&
+                   dbl_reach_to(DBL_WRITES, device, share->to, bytes, "a rank's output");
+    return reached ? cudaSuccess : cudaErrorIllegalAddress;
+}
+
 static dbl_meeting *next_meeting_of(const struct gx_nccl_rank *rank)
 {
     dbl_meeting **link = &rank->clique->unfinished;
@@ -102,14 +113,15 @@ static void issue_share(dbl_stream *stream, const void *arguments)
     meeting->arrivals[share->rank->number] = dbl_mark_end(stream);
     if (++meeting->arrived < clique->size) {
         dbl_queue_wait(stream, meeting->done);
-        return;
+    } else {
+        for (int i = 0; i < clique->size; i++) {
+            dbl_queue_wait(stream, meeting->arrivals[i]);
+        }
+        dbl_queue_job(stream, DBL_JOB(DBL_WORK_KERNEL, "a sum", run_sum, &meeting->sum));
+        dbl_mark_place(meeting->done, stream);
+        end_oldest_meeting(clique);
     }
-    for (int i = 0; i < clique->size; i++) {
-        dbl_queue_wait(stream, meeting->arrivals[i]);
-    }
-    dbl_queue_job(stream, DBL_JOB(DBL_WORK_KERNEL, run_sum, &meeting->sum));
-    dbl_mark_place(meeting->done, stream);
-    end_oldest_meeting(clique);
+    dbl_queue_job(stream, DBL_JOB(DBL_WORK_OTHER, "a sum", note_share, share));
 }
 
 void dbl_submit_share(dbl_stream *stream, const dbl_share *share)

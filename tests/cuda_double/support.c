@@ -29,13 +29,18 @@ void *dbl_duplicate(const void *data, size_t bytes)
     return memcpy(dbl_allocate(bytes, 1), data, bytes);
 }
 
+void *dbl_resize(void *memory, size_t bytes)
+{
+    return checked(realloc(memory, bytes));
+}
+
 void *dbl_grow(void *array, size_t count, size_t size)
 {
     /* The capacity is the next power of two, so it need not be stored. */
     if ((count & (count - 1)) != 0) {
         return array;
     }
-    return checked(realloc(array, (count ? 2 * count : 1) * size));
+    return dbl_resize(array, (count ? 2 * count : 1) * size);
 }
 
 /* SplitMix64. */

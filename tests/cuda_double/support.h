@@ -18,6 +18,7 @@ _Noreturn void dbl_abort(const char *reason);
 /* Zeroed memory, to be released with free(). These abort rather than fail. */
 void *dbl_allocate(size_t count, size_t size);
 void *dbl_duplicate(const void *data, size_t bytes);
+void *dbl_resize(void *memory, size_t bytes);
 
 /* Returns `array`, which holds `count` items and grew only through here, with room for another. */
 void *dbl_grow(void *array, size_t count, size_t size);

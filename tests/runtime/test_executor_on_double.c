@@ -138,6 +138,7 @@ START_TEST(a_plan_without_its_waits_gives_wrong_values)
     assert_ok(gx_session_read(session, plan->outputs[plan->graph->outputs.count - 1], 0, got,
                               &test_error));
     ck_assert(!(fabsf(got[0] - run->values[0][RANDOM_NODES - 1][0]) < 1e-3F));
+    ck_assert(gx_double_get_counters().races > 0 && *gx_double_last_complaint());
     close_session(session);
 }
 END_TEST
@@ -153,8 +154,16 @@ START_TEST(a_step_creates_nothing)
         "devices: [{name: cpu0}, {name: gpu0, model: A10}, {name: gpu1, model: A10}]\n"
         "links: [{between: [cpu0, gpu0], bandwidth: 1GB/s}, {between: [cpu0, gpu1], bandwidth: "
         "1GB/s}]");
+    const gx_plan *plan = fixture_place(graph, machine, NULL)->plan;
     gx_session *session;
-    assert_ok(open_session(fixture_place(graph, machine, NULL)->plan, 1, &session));
+    assert_ok(open_session(plan, 1, &session));
+    for (uint32_t id = 0; id < plan->buffers.count; id++) {
+        const gx_buffer *buffer = &plan->buffers.items[id];
+        if (buffer->writer == GX_NONE) {
+            const void *zeros = gx_arena_array(fixture_arena(), (size_t)buffer->bytes, 1);
+            assert_ok(gx_session_write(session, id, zeros, &test_error));
+        }
+    }
     gx_double_live ready = gx_double_get_live();
     assert_ok(gx_session_run(session, 2, &test_error));
     ck_assert_int_eq(gx_double_get_live().total, ready.total);

@@ -51,6 +51,13 @@ static bool holds(const ptx_region *region, uint64_t address, size_t bytes)
     return offset < region->bytes && bytes <= region->bytes - offset;
 }
 
+static void note_run(const ptx_launch *launch, uint64_t start, uint64_t end, bool writes)
+{
+    if (start < end && space_of(start) == PTX_GLOBAL) {
+        launch->note_access(launch->context, start, end - start, writes);
+    }
+}
+
 /* Finds where each lane's `bytes` are, or raises a fault. */
 static bool locate(ptx_machine *machine, const ptx_warp *warp, const ptx_instruction *instruction,
                    uint32_t lanes, size_t bytes, unsigned char **places)
@@ -59,6 +66,8 @@ static bool locate(ptx_machine *machine, const ptx_warp *warp, const ptx_instruc
     const uint64_t width = instruction->space == PTX_GLOBAL ? UINT64_MAX : UINT32_MAX;
     const bool writes = instruction->action == PTX_STORE;
     ptx_region region = {0};
+    uint64_t run_start = 0;
+    uint64_t run_end = 0;
     PTX_EACH_LANE (lane, lanes) {
         uint64_t address =
             ((bases[lane] + instruction->offset) & width) + window(instruction->space);
@@ -76,7 +85,13 @@ static bool locate(ptx_machine *machine, const ptx_warp *warp, const ptx_instruc
             return false;
         }
         places[lane] = region.data + (address - region.start);
+        if (address != run_end && address + bytes != run_end) {
+            note_run(machine->launch, run_start, run_end, writes);
+            run_start = address;
+        }
+        run_end = address + bytes;
     }
+    note_run(machine->launch, run_start, run_end, writes);
     return true;
 }
 

@@ -58,7 +58,9 @@ typedef struct ptx_launch {
     const void *parameters; /* laid out as the signature says */
     /* Finds the global memory that holds `address`, if the kernel may use it. */
     bool (*find_region)(const void *context, uint64_t address, ptx_region *region);
-    const void *context;
+    /* Hears of every access to global memory, with those of neighbouring lanes joined. */
+    void (*note_access)(void *context, uint64_t address, size_t bytes, bool writes);
+    void *context;
     uint64_t seed; /* picks the order of blocks and warps */
 } ptx_launch;
 

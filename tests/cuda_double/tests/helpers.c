@@ -6,6 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+__attribute__((constructor)) static void leave_cleaning_up_to_the_exit(void)
+{
+    gx_double_allow_leaks();
+}
+
 void reset_double(uint64_t seed)
 {
     gx_double_config config = gx_double_defaults();

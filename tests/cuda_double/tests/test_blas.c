@@ -87,6 +87,7 @@ START_TEST(only_a_beta_of_zero_ignores_the_output)
 {
     ck_assert_float_eq(square_into_fresh_memory(new_handle(), 3, 0), 9);
     ck_assert_float_nan(square_into_fresh_memory(new_handle(), 3, 1));
+    assert_contains(gx_double_last_complaint(), "a GEMM reads bytes 0 to 3");
 }
 END_TEST
 
@@ -116,6 +117,23 @@ START_TEST(a_workspace_is_used_until_the_stream_is_set)
     square_into_fresh_memory(handle, 1, 0);
     download(&scratch, workspace, sizeof scratch);
     ck_assert_float_nan(scratch);
+    assert_contains(gx_double_last_complaint(), "which nothing has written");
+}
+END_TEST
+
+START_TEST(products_may_write_between_each_others_columns)
+{
+    const float *a = upload((float[]){1, 2}, 2 * sizeof *a);
+    float *c = new_device_memory(4 * sizeof *c);
+    for (int row = 0; row < 3; row++) {
+        cublasHandle_t handle = new_handle();
+        assert_success(cublasSetStream(handle, new_stream()));
+        assert_success(cublasGemmEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, 1, 2, 1, &(float){1}, a,
+                                    CUDA_R_32F, 1, a, CUDA_R_32F, 1, &(float){0}, c + row % 2,
+                                    CUDA_R_32F, 2, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+    }
+    assert_complains(cudaDeviceSynchronize(), cudaSuccess, "bytes 0 to 3");
+    ck_assert_int_eq(gx_double_get_counters().races, 1);
 }
 END_TEST
 
@@ -251,6 +269,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, only_a_beta_of_zero_ignores_the_output);
     tcase_add_test(tests, tf32_keeps_ten_mantissa_bits);
     tcase_add_test(tests, a_workspace_is_used_until_the_stream_is_set);
+    tcase_add_test(tests, products_may_write_between_each_others_columns);
     tcase_add_test(tests, arguments_and_devices_are_checked);
     tcase_add_test(tests, sixteen_bit_types_have_rules_of_their_own);
     tcase_add_test(tests, an_epilogue_adds_a_bias_to_each_column_before_its_relu);

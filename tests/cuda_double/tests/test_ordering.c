@@ -1,4 +1,5 @@
-/* Correct programs give the right answer for every seed, and ordering bugs show for some. */
+/* Correct programs give the right answer for every seed, and ordering bugs give a wrong one for
+ * some. */
 #include "helpers.h"
 
 #include <pthread.h>
@@ -66,6 +67,11 @@ START_TEST(only_the_correct_program_passes_every_seed)
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         bool arrived = relay((bug)_i, seed);
         ck_assert_msg(relay((bug)_i, seed) == arrived, "a seed must repeat");
+        assert_success(cudaSetDevice(1));
+        assert_success(cudaDeviceSynchronize());
+        assert_success(cudaSetDevice(0));
+        assert_success(cudaDeviceSynchronize());
+        ck_assert_int_eq(*gx_double_last_complaint() != 0, _i != NO_BUG);
         wrong += !arrived;
     }
     if (_i == NO_BUG) {

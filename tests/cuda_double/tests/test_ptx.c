@@ -313,7 +313,8 @@ START_TEST(an_image_must_suit_the_device)
     ck_assert_int_eq(cudaLibraryGetKernel(&kernel, library, "other"), cudaErrorSymbolNotFound);
     assert_success(cudaLibraryGetKernel(&kernel, library, "k"));
     int *result = new_pinned_memory(sizeof *result);
-    ck_assert_int_eq(launch(kernel, 1, 1, (void *[]){&result}, NULL), images[_i].status);
+    assert_complains(launch(kernel, 1, 1, (void *[]){&result}, NULL), images[_i].status,
+                     images[_i].status ? "is built for" : "");
     assert_success(cudaLibraryUnload(library));
     ck_assert_int_eq(*result, images[_i].status == cudaSuccess ? 7 : -1);
 }

@@ -63,6 +63,7 @@ START_TEST(fresh_memory_is_poison_and_runs_out)
     float last = 0;
     download(&last, memory + count - 1, sizeof last);
     ck_assert(isnan(last));
+    assert_contains(gx_double_last_complaint(), "which nothing has written");
     size_t left = 0;
     size_t total = 0;
     assert_success(cudaMemGetInfo(&left, &total));
@@ -143,9 +144,9 @@ START_TEST(a_launch_needs_a_legal_shape)
     const cudaError_t invalid = cudaErrorInvalidConfiguration;
     ck_assert_int_eq(launch(kernel, 0, 1, arguments, NULL), invalid);
     ck_assert_int_eq(launch(kernel, 1, 1025, arguments, NULL), invalid);
-    ck_assert_int_eq(
-        cudaLaunchKernel(kernel, (dim3){1, 65536, 1}, (dim3){1, 1, 1}, arguments, 0, NULL),
-        invalid);
+    assert_complains(
+        cudaLaunchKernel(kernel, (dim3){1, 65536, 1}, (dim3){1, 1, 1}, arguments, 0, NULL), invalid,
+        "too large");
 }
 END_TEST
 
@@ -161,7 +162,7 @@ START_TEST(a_kernel_reaches_only_the_peers_that_its_device_enabled)
     ck_assert_int_eq(gx_double_get_counters().kernel_launches[1], 1);
     assert_success(cudaSetDevice(0));
     assert_success(launch(kernel, 1, 1, (void *[]){&second}, NULL));
-    ck_assert_int_eq(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
+    assert_complains(cudaDeviceSynchronize(), cudaErrorIllegalAddress, "out of this device");
 }
 END_TEST
 
