@@ -6,6 +6,7 @@
 #include "ops/sources.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -167,16 +168,33 @@ typedef struct {
     const gx_feed *feed;
     const gx_plan *plan;
     gx_session *session;
+    const char *path;
     gx_tensor_source source;
     GX_VECTOR(origin) origins;
 } saver;
+
+/* No run recovers from a NaN, and the file is often the checkpoint that this one resumed from. */
+static gx_status check_learnt(const saver *state, const gx_saved_tensor *tensor, const void *data,
+                              gx_error **error)
+{
+    for (int64_t i = 0, count = gx_tensor_elements(&tensor->type); i < count; i++) {
+        if (isnan(gx_element_load(tensor->type.dtype, data, i))) {
+            return gx_fail(error, GX_FAILED,
+                           "training left a NaN in '%s', so '%s' was not written; --check-finite "
+                           "says where that began",
+                           tensor->name, state->path);
+        }
+    }
+    return GX_OK;
+}
 
 static gx_status fill_tensor(const void *context, uint32_t id, void *data, gx_error **error)
 {
     const saver *state = context;
     const origin *from = &state->origins.items[id];
     if (from->buffer != GX_NONE) {
-        return gx_session_read(state->session, from->buffer, 0, data, error);
+        GX_TRY(gx_session_read(state->session, from->buffer, 0, data, error));
+        return check_learnt(state, &state->source.tensors.items[id], data, error);
     }
     if (from->node != GX_NONE) {
         return gx_feed_fill(state->feed, from->node, 0, data, error);
@@ -250,7 +268,8 @@ static gx_status list_tensors(saver *state, uint64_t steps)
 gx_status gx_checkpoint_save(const gx_feed *feed, const gx_plan *plan, gx_session *session,
                              uint64_t steps, const char *path, gx_error **error)
 {
-    saver state = {gx_arena_new(), feed, plan, session, {.fill = fill_tensor, .context = &state}};
+    saver state = {gx_arena_new(), feed, plan,
+                   session,        path, {.fill = fill_tensor, .context = &state}};
     gx_status status = list_tensors(&state, steps);
     status = status == GX_OK ? gx_safetensors_save(path, &state.source, error) : status;
     gx_arena_free(state.scratch);

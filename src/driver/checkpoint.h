@@ -13,7 +13,8 @@ gx_status gx_checkpoint_resume(gx_arena *arena, const gx_tensor_file *file, gx_f
 /* Fails if the graph has a weight that a checkpoint could not hold. */
 gx_status gx_checkpoint_check(const gx_graph *graph, gx_error **error);
 
-/* Writes atomically what the session has after that many steps. */
+/* Writes atomically what the session has after that many steps. Fails, and leaves the file alone,
+ * if training has made a NaN. */
 gx_status gx_checkpoint_save(const gx_feed *feed, const gx_plan *plan, gx_session *session,
                              uint64_t steps, const char *path, gx_error **error);
 

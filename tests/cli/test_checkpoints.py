@@ -4,7 +4,7 @@ import unittest
 
 import numpy as np
 from checkpoint_checks import CheckpointChecks
-from support import fill_disk
+from support import fill_disk, node
 from training import CHECKPOINT, TrainingTest, weights_of
 
 
@@ -81,6 +81,29 @@ class Checkpoints(CheckpointChecks, TrainingTest):
         done = self.command(*words, status=1, preexec_fn=fill_disk)
         self.assertIn(f"cannot write '{CHECKPOINT}'", self.error_line(done))
         self.assertEqual({path: path.read_bytes() for path in self.folder.iterdir()}, before)
+
+    def test_a_run_that_diverges_leaves_the_old_checkpoint(self):
+        words = (*self.resumable(), "--optimizer", "sgd")
+        self.train(*words, steps=1)
+        before = (self.folder / CHECKPOINT).read_bytes()
+        words += ("--weights", CHECKPOINT, "--save", CHECKPOINT, "--learning-rate", 1e25)
+        self.assertRegex(
+            self.refusal(*words, status=1), f"left a NaN in '.+', so '{CHECKPOINT}' was not written"
+        )
+        self.assertEqual((self.folder / CHECKPOINT).read_bytes(), before)
+
+    def test_a_checkpoint_of_another_model_is_refused(self):
+        self.train(*self.resumable(), steps=1)
+        for name, message in [
+            ("a", r"'a.weight' has the shape \[8, 5\], but the graph needs \[2, 5\]"),
+            ("other", "has none of the graph's weights"),
+        ]:
+            graph = self.graph(
+                node("x", "input", shape=[4, 5]),
+                node(name, "linear", "x", units=2),
+                train={"loss": "mse"},
+            )
+            self.assertRegex(self.refusal(graph, "--weights", CHECKPOINT), message)
 
     def test_a_damaged_checkpoint_is_refused(self):
         words = self.resumable()
