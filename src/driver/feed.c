@@ -107,6 +107,41 @@ static gx_status check_present(const gx_feed *feed, uint32_t id, gx_error **erro
     return absent ? gx_fail_at(error, node->at, GX_ABSENT_WEIGHT, node->name, absent) : GX_OK;
 }
 
+static double batches_in_file(const gx_feed *feed, uint32_t node)
+{
+    int axis = batch_axis_of(feed->graph, node);
+    return (double)feed->files[node].type.dims[axis] /
+           (double)type_of(feed->graph, node)->dims[axis];
+}
+
+/* Labels that do not go with their samples still give a loss, and it may even fall. */
+static gx_status note_unpaired_data(gx_arena *arena, const gx_feed *feed, gx_strings *notes)
+{
+    const gx_graph *graph = feed->graph;
+    uint32_t given = 0;
+    while (given < graph->nodes.count &&
+           !(gx_feed_has_batch(feed, given) && feed->files[given].data)) {
+        given++;
+    }
+    for (uint32_t id = 0; given < graph->nodes.count && id < graph->nodes.count; id++) {
+        if (!gx_feed_has_batch(feed, id)) {
+            continue;
+        }
+        if (!feed->files[id].data) {
+            GX_TRY(gx_strings_add(arena, notes,
+                                  "'%s' has no --input, so training pairs %s with seeded data.",
+                                  graph->nodes.items[id].name, feed->paths[given]));
+        } else if (batches_in_file(feed, id) != batches_in_file(feed, given)) {
+            GX_TRY(
+                gx_strings_add(arena, notes,
+                               "%s and %s hold different numbers of samples, so they fall out of "
+                               "step once the shorter wraps round.",
+                               feed->paths[given], feed->paths[id]));
+        }
+    }
+    return GX_OK;
+}
+
 gx_status gx_feed_load(gx_arena *arena, const gx_graph *graph, const gx_run_options *options,
                        gx_feed *feed, gx_strings *notes, gx_error **error)
 {
@@ -124,6 +159,7 @@ gx_status gx_feed_load(gx_arena *arena, const gx_graph *graph, const gx_run_opti
     for (uint32_t id = 0; id < graph->nodes.count; id++) {
         GX_TRY(check_present(feed, id, error));
     }
+    GX_TRY(graph->training ? note_unpaired_data(arena, feed, notes) : GX_OK);
     return make_room_for_a_batch(arena, feed);
 }
 

@@ -3,7 +3,7 @@
 import unittest
 
 import numpy as np
-from support import node
+from support import node, normal
 from training import TrainingTest
 
 TRAINED = """\
@@ -59,6 +59,17 @@ class Settings(TrainingTest):
         for name, array in start.items():
             self.assertFalse(np.array_equal(free[name], array))
             self.assert_close(held[name], array if name.startswith("y.") else free[name])
+
+    def test_targets_that_do_not_go_with_their_samples_get_a_note(self):
+        def notes(**arrays):
+            graph = self.write("g.yaml", f"{TRAINED}  loss: mse\n")
+            return " ".join(self.train(graph, *self.inputs(arrays), steps=1)[0]["notes"])
+
+        x = normal(9, 3)
+        self.assertIn("'target' has no --input, so training pairs input0.npy", notes(x=x))
+        self.assertIn("different numbers of samples", notes(x=x, target=normal(7, 2)))
+        for paired in (notes(), notes(x=x, target=normal(9, 2))):
+            self.assertNotRegex(paired, "no --input|different numbers")
 
     def test_outputs_are_those_before_the_update(self):
         graph = self.graph(
