@@ -8,6 +8,7 @@ cli_tests = [
 cli_double_tests = [
   'double_calibrate', 'double_examples', 'double_failures', 'double_machine', 'double_ops',
   'double_onnx_models', 'double_onnx_nodes', 'double_finite', 'double_gradients', 'double_training',
+  'double_onnx_training',
 ]
 
 # The first python3 on the path may be a private one, without the system's packages.

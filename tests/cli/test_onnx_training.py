@@ -1,42 +1,16 @@
-"""ONNX models train as they were exported, with a stock loss, on CPU devices."""
+"""Training ONNX models on CPU devices."""
 
 import unittest
 
 import definitions
 import numpy as np
-from onnx_models import MODELS, bert, gpt, residual_cnn, squeeze_and_excite, vit
-from training import TrainingTest, weights_of
-
-RATE = 2.0**-11
-LOSSES = {squeeze_and_excite: "mse", bert: "mse"}
+from onnx_models import bert, gpt, residual_cnn, vit
+from onnx_training_checks import OnnxTrainingChecks
+from training import TrainingTest
 
 
-class OnnxTraining(TrainingTest):
+class OnnxTraining(OnnxTrainingChecks, TrainingTest):
     kind = "cpu"
-
-    def prepare(self, model):
-        """The model's file, the flags for its data, and the flags that train it."""
-        self.net, inputs, self.wanted = model("f32")
-        arrays = {n: x.astype(np.float32) if x.dtype == float else x for n, x in inputs.items()}
-        if model is gpt:
-            arrays["labels"] = self.labels = np.roll(arrays["ids"], -1, 1)
-        training = ("--loss", LOSSES.get(model, "cross-entropy"), "--optimizer", "momentum")
-        return self.net.save(self.folder), self.inputs(arrays), (*training, "--learning-rate", RATE)
-
-    def test_a_small_step_lowers_the_loss_by_what_the_gradient_promises(self):
-        for model in MODELS:
-            with self.subTest(model=model.__name__):
-                name, data, training = self.prepare(model)
-                words = (name, *data, *training, *self.scattered())
-                before, state = self.train(*words, "--verify", steps=1)
-                moved = {n for n, x in self.net.weights.items() if (state[n] != x).any()}
-                self.assertEqual(moved, set(self.net.weights))
-
-                # With no counters this is the first step again, and has the same dropout.
-                after, _ = self.train(*words, "--weights", self.put(weights_of(state)), steps=1)
-                squares = sum((x**2).sum() for n, x in state.items() if "train/momentum/" in n)
-                fall = before["losses"][0] - after["losses"][0]
-                self.assertAlmostEqual(fall / (RATE * squares), 1, delta=0.03)
 
     def test_shapes_and_masks_that_were_folded_do_not_stop_the_batch_being_cut(self):
         for model, parts in [(vit, 3), (bert, 2), (gpt, 2)]:
