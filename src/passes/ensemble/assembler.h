@@ -76,7 +76,7 @@ gx_status gx_accumulate(gx_assembler *state, const gx_contribution *contribution
                         uint32_t micro_batch, uint32_t value);
 
 /* From copies.c: adds every copy of the pass, with its outputs and its contributions. */
-gx_status gx_copy_passes(gx_assembler *state);
+gx_status gx_copy_passes(gx_assembler *assembler);
 
 /* From exchange.c: sums each learner's `sums` over the replicas, and has them updated. */
 gx_status gx_exchange_and_update(gx_assembler *state);
