@@ -35,14 +35,18 @@ cuda_double_dep = declare_dependency(
   dependencies: cuda_headers_dep,
 )
 
-double_tests = [
-  'blas', 'capture', 'captured_sums', 'dnn', 'ordering', 'peers', 'ptx', 'races', 'rules',
-]
-foreach name : double_tests
+# Each with the sources that it needs besides its own.
+double_tests = {
+  'blas': [], 'capture': [], 'captured_sums': [], 'ordering': [], 'peers': [], 'ptx': [],
+  'races': [], 'rules': [],
+  'dnn': ['tests/convolutions.c'],
+  'seeded_bugs': ['tests/convolutions.c', 'tests/seeded_program.c'],
+}
+foreach name, sources : double_tests
   test(
     'double_' + name,
     executable(
-      'test_double_' + name, 'tests/test_' + name + '.c', 'tests/helpers.c',
+      'test_double_' + name, 'tests/test_' + name + '.c', 'tests/helpers.c', sources,
       dependencies: [cuda_double_dep, test_dep, cublasLt_dep, nvrtc_dep, threads_dep, m_dep],
     ),
     suite: 'cuda',
@@ -57,3 +61,12 @@ if is_variable('cuda_module')
     suite: 'cuda',
   )
 endif
+
+test(
+  'double_lacks_an_import', find_program('tests/check_stray_import.sh'),
+  args: [
+    shared_module('stray_module', 'tests/stray_module.c', dependencies: cuda_headers_dep),
+    cuda_double_lib,
+  ],
+  suite: 'cuda',
+)

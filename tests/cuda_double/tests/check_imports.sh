@@ -10,7 +10,8 @@ cublasLtMatmulDescInit_internal cublasLtMatmulDescSetAttribute cublasLtMatrixLay
 cublasLtMatmulPreferenceInit_internal cublasLtMatmulPreferenceSetAttribute'
 
 symbols() {
-    nm --dynamic "$1" "$2" | sed -e 's/.* //' -e 's/@.*//' | grep -E '^(cuda|cublas|cudnn|cu)[A-Z]'
+    nm --dynamic "$1" "$2" | sed -e 's/.* //' -e 's/@.*//' |
+        grep -E '^_*(cuda|cublas|cudnn|cu|nccl)[A-Z]'
 }
 
 imports=$(symbols --undefined-only "$1")
