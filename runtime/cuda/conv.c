@@ -80,6 +80,7 @@ static void release(void *state)
     gx_descriptors_keep(&job->pool, 0);
 }
 
+/* Leaves the plan empty if cuDNN does not support the graph, or has no engine that will do. */
 static gx_status make_plan(gx_backend_device *device, const gx_kernel_request *request,
                            gx_conv_kind kind, convolution *job, gx_error **error)
 {
@@ -90,8 +91,16 @@ static gx_status make_plan(gx_backend_device *device, const gx_kernel_request *r
     }
     gx_cudnn_graph graph = {.dtype = request->output.dtype,
                             .is_optional = kind == GX_CONV_WITH_EPILOGUE};
-    GX_TRY(
-        gx_cudnn_describe_conv(&job->pool, device->cudnn, request, kind, &graph.descriptor, error));
+    gx_error *refusal = NULL;
+    gx_status status = gx_cudnn_describe_conv(&job->pool, device->cudnn, request, kind,
+                                              &graph.descriptor, &refusal);
+    if (status != GX_OK) {
+        if (refusal && !job->pool.was_unsupported) {
+            gx_error_set(error, GX_NOWHERE, "%s", gx_error_message(refusal));
+        }
+        gx_error_free(refusal);
+        return job->pool.was_unsupported ? GX_OK : status;
+    }
     return gx_cudnn_choose_plan(device, &job->pool, &graph, &job->plan, error);
 }
 

@@ -16,8 +16,14 @@ gx_status gx_descriptors_add(gx_descriptors *pool, cudnnBackendDescriptorType_t 
                              gx_error **error)
 {
     GX_TRY(gx_descriptors_add_empty(pool, type, descriptor, error));
-    return gx_cudnn_check(gx_descriptor_finish(*descriptor, attributes), "cudnnBackendFinalize",
-                          error);
+    cudnnStatus_t status = gx_descriptor_finish(*descriptor, attributes);
+    pool->was_unsupported = gx_cudnn_is_unsupported(status);
+    return gx_cudnn_check(status, "cudnnBackendFinalize", error);
+}
+
+bool gx_cudnn_is_unsupported(cudnnStatus_t status)
+{
+    return CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED;
 }
 
 void gx_descriptors_keep(gx_descriptors *pool, uint32_t count)

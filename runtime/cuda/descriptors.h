@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     gx_arena *arena;
     GX_VECTOR(gx_descriptor) owned;
+    bool was_unsupported; /* the last to be finished was valid, but beyond this cuDNN or GPU */
 } gx_descriptors;
 
 /* An empty descriptor, for cuDNN or gx_descriptor_finish to fill in. */
@@ -30,6 +31,9 @@ gx_status gx_descriptors_add_empty(gx_descriptors *pool, cudnnBackendDescriptorT
 gx_status gx_descriptors_add(gx_descriptors *pool, cudnnBackendDescriptorType_t type,
                              const gx_attribute *attributes, gx_descriptor *descriptor,
                              gx_error **error);
+
+/* Whether cuDNN declined something valid. */
+bool gx_cudnn_is_unsupported(cudnnStatus_t status);
 
 /* Destroys all but the oldest `count`. */
 void gx_descriptors_keep(gx_descriptors *pool, uint32_t count);

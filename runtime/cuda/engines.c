@@ -136,7 +136,7 @@ static gx_status try_mode(const search *job, cudnnBackendHeurMode_t mode, gx_err
     GX_TRY(gx_descriptors_add_empty(job->pool, CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR, &heuristics,
                                     error));
     cudnnStatus_t status = gx_descriptor_finish(heuristics, attributes);
-    if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) {
+    if (gx_cudnn_is_unsupported(status)) {
         return GX_OK;
     }
     GX_TRY(gx_cudnn_check(status, "cuDNN's heuristics", error));

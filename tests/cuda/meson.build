@@ -10,7 +10,7 @@ cuda_test_dep = declare_dependency(
   dependencies: [conformance_dep, dl_dep],
 )
 
-foreach name : ['cache', 'conformance_on_double', 'devices', 'libraries', 'teams']
+foreach name : ['cache', 'conformance_on_double', 'devices', 'libraries', 'refusals', 'teams']
   test(
     'cuda_' + name,
     executable(

@@ -112,49 +112,6 @@ START_TEST(cudnn_takes_a_convolutions_gradients)
 }
 END_TEST
 
-static const kernel_case fallbacks[] = {
-    {"linear", "[2 3 5] [7 5] [7] -> [2 3 7]", .activation = "relu", .adds_residual = true},
-    {"gemm", "[7 5] [3 7] [5 1] -> [5 3]", GEMM(0.5F, 2, true, true)},
-    {"matmul", "[2 1 5 7] [3 7 9] -> [2 3 5 9]"},
-    {"conv", "[2 6 7 7] [9 2 3 3] [9] -> [2 9 4 4]", CONV(SQUARE(3, 2, 1), 3)},
-    {"conv", "[2 6 7 7] [9 2 3 3] [9] -> [2 9 4 4]", CONV(SQUARE(3, 2, 1), 3),
-     .channels_last = true},
-    {"conv", "[1 8 5 5] [8 8 3 3] [8] -> [1 8 5 5]", CONV(SQUARE(3, 1, 1), 1),
-     .activation = "relu"},
-    {"conv", "[2 3 17] [5 3 4] -> [2 5 7]", CONV({1, {4}, {2}, {2}, {2}, {1}}, 1)},
-    {"conv", "[1 4 5 6 7] [6 2 2 3 2] -> [1 6 5 3 5]",
-     CONV({3, {2, 3, 2}, {1, 2, 1}, {1, 1, 2}, {1, 1, 0}, {0, 1, 0}}, 2)},
-    {"conv_input_gradient", "[2 9 4 4] [9 2 3 3] -> [2 6 8 7]", CONV(SQUARE(3, 2, 1), 3)},
-    {"conv_weight_gradient", "[3 9 4 4] [3 6 8 7] -> [9 2 3 3]", CONV(SQUARE(3, 2, 1), 3)},
-    {"conv_input_gradient", "[2 9 4 4] [9 2 3 3] -> [2 6 8 7]", CONV(SQUARE(3, 2, 1), 3),
-     .channels_last = true},
-    {"conv_weight_gradient", "[3 9 4 4] [3 6 8 7] -> [9 2 3 3]", CONV(SQUARE(3, 2, 1), 3),
-     .channels_last = true},
-    {"conv_input_gradient", "[1 6 5 3 5] [6 2 2 3 2] -> [1 4 5 6 7]",
-     CONV({3, {2, 3, 2}, {1, 2, 1}, {1, 1, 2}, {1, 1, 0}, {0, 1, 0}}, 2)},
-    {"conv_weight_gradient", "[1 6 5 3 5] [1 4 5 6 7] -> [6 2 2 3 2]",
-     CONV({3, {2, 3, 2}, {1, 2, 1}, {1, 1, 2}, {1, 1, 0}, {0, 1, 0}}, 2)},
-};
-
-/* Run 0 is offered no engines. Run 1 has bf16 on Turing. */
-START_TEST(what_the_libraries_turn_down_still_runs)
-{
-    gx_double_config config = gx_double_defaults();
-    config.offers_no_engines = _i == 0;
-    config.architecture[0] = _i == 0 ? 80 : 75;
-    gx_double_reset(&config);
-    test_rig rig = rig_open(&double_target);
-    for (size_t i = 0; i < GX_COUNT_OF(fallbacks); i++) {
-        kernel_case source = fallbacks[i];
-        source.dtype = _i == 0 ? GX_F32 : GX_BF16;
-        ck_assert_msg(matches_reference(&rig, &source), "case %zu", i);
-    }
-    ck_assert_int_eq(gx_double_get_counters().convolutions[0], 0);
-    ck_assert_int_eq(gx_double_get_counters().gemms[0] > 0, _i == 0);
-    rig_close(&rig);
-}
-END_TEST
-
 START_TEST(a_library_starts_only_when_a_kernel_needs_it)
 {
     test_rig rig = rig_open(&double_target);
@@ -293,7 +250,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, sixteen_bit_types_use_tensor_cores_and_sum_in_f32, 0, 2);
     tcase_add_test(tests, an_epilogue_takes_one_kernel_or_none);
     tcase_add_test(tests, cudnn_takes_a_convolutions_gradients);
-    tcase_add_loop_test(tests, what_the_libraries_turn_down_still_runs, 0, 2);
     tcase_add_test(tests, a_library_starts_only_when_a_kernel_needs_it);
     tcase_add_loop_test(tests, the_workspace_is_what_is_needed_and_within_the_limit, 0,
                         GX_COUNT_OF(products));
