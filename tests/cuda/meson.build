@@ -59,10 +59,17 @@ test_accesses = executable(
   'test_accesses', 'test_accesses.c',
   dependencies: [cuda_double_dep, cuda_test_dep],
 )
-# These two are nearly all NVRTC's time, and sanitizers have nothing to add to them.
+# Sanitizers have nothing to add to these.
 if get_option('b_sanitize') == 'none'
   test('cuda_kernels', check_kernels, args: ['--sample', '75', '120'], suite: 'cuda', timeout: 600)
   test('cuda_accesses', test_accesses, depends: cuda_module, suite: 'cuda', timeout: 600)
+  test(
+    'cuda_benchmark', find_program('check_benchmark.sh'),
+    args: [meson.project_source_root(), gpu_exec.full_path(), cuda_double_lib.full_path()],
+    depends: [gpu_exec, cuda_module, cuda_double_lib],
+    suite: 'cuda',
+    timeout: 600,
+  )
 endif
 
 if cc.has_header('nccl.h', dependencies: cuda_headers_dep)

@@ -1,0 +1,1 @@
+"""The benchmark on GPUs against eager PyTorch."""
