@@ -1,15 +1,22 @@
-/* Loads the CUDA module from the build folder. */
+/* Loads the CUDA module from the build folder, or from where a pack has it. */
 #include "cuda/module.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+static const char *variable_or(const char *name, const char *otherwise)
+{
+    const char *chosen = getenv(name);
+    return chosen && *chosen ? chosen : otherwise;
+}
+
 const gx_cuda_module *cuda_module(void)
 {
     static const gx_cuda_module *module;
     if (!module) {
-        void *library = dlopen(BUILD_FOLDER "/" GX_CUDA_MODULE_FILE, RTLD_NOW | RTLD_LOCAL);
+        const char *path = variable_or("GX_TEST_CUDA_MODULE", BUILD_FOLDER "/" GX_CUDA_MODULE_FILE);
+        void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
         module = library ? dlsym(library, GX_CUDA_MODULE_SYMBOL) : NULL;
     }
     if (!module) {
@@ -26,6 +33,10 @@ const gx_backend *cuda_backend(void)
 
 const char *double_kernel_cache(void)
 {
-    const char *chosen = getenv("GX_TEST_KERNEL_CACHE");
-    return chosen && *chosen ? chosen : BUILD_FOLDER "/tests/cuda_double/kernel-cache";
+    return variable_or("GX_TEST_KERNEL_CACHE", BUILD_FOLDER "/tests/cuda_double/kernel-cache");
+}
+
+const char *gpu_kernel_cache(void)
+{
+    return variable_or("GX_TEST_GPU_CACHE", BUILD_FOLDER "/tests/cuda/cache-gpus");
 }

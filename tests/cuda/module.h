@@ -16,4 +16,7 @@ const gx_backend *cuda_backend(void);
 /* The folder of compiled kernels that all tests on the double share. */
 const char *double_kernel_cache(void);
 
+/* Likewise for tests on real GPUs. */
+const char *gpu_kernel_cache(void);
+
 #endif

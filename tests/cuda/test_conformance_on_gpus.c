@@ -25,7 +25,7 @@ static uint32_t every_gpu(gx_device_setup *setups)
         setups[i] = (gx_device_setup){
             .cuda_index = (int)i,
             .workspace_bytes = AMPLE_WORKSPACE_BYTES,
-            .cache_directory = BUILD_FOLDER "/tests/cuda/cache-gpus",
+            .cache_directory = gpu_kernel_cache(),
         };
     }
     return count;
