@@ -207,6 +207,43 @@ START_TEST(a_prepared_kernel_outlives_the_growth_of_the_workspace)
 }
 END_TEST
 
+/* So that a step can be captured. Each of these calls in turn fails if it is made. */
+START_TEST(a_launch_allocates_loads_and_waits_for_nothing)
+{
+    static const char *const forbidden[] = {"cudaMalloc",
+                                            "cudaFree",
+                                            "cudaStreamSynchronize",
+                                            "cudaLibraryLoadData",
+                                            "cudaFuncGetAttributes",
+                                            "cublasCreate",
+                                            "cublasLtMatmulAlgoGetHeuristic",
+                                            "cudnnCreate",
+                                            "cudnnBackendCreateDescriptor"};
+    static const kernel_case own = {"channel_moments", "[2100 3] -> f32[2 3]"};
+    const size_t bytes = 256 << 10;
+    test_rig rig = rig_open(&double_target);
+    loaded_case parsed =
+        case_parse(rig.arena, _i < (int)GX_COUNT_OF(products) ? &products[_i] : &own);
+    guarded_buffer input = rig_allocate(&rig, 0, bytes);
+    guarded_buffer output = rig_allocate(&rig, 0, bytes);
+    const void *inputs[] = {input.data, input.data, input.data};
+    for (size_t i = 0; i < GX_COUNT_OF(forbidden); i++) {
+        gx_kernel *kernel;
+        assert_ok(rig.backend->prepare(rig.devices[0], &parsed.request, &kernel, &test_error));
+        assert_ok(rig.backend->bind(kernel, inputs, output.data, &test_error));
+        gx_double_fail(forbidden[i], 1);
+        assert_ok(rig.backend->launch(kernel, rig.streams[0], inputs, output.data, &test_error));
+        gx_double_fail(NULL, 0);
+        assert_ok(rig.backend->streams->finish_stream(rig.streams[0], &test_error));
+        rig.backend->destroy_kernel(kernel);
+    }
+    ck_assert_int_eq(gx_double_get_counters().injected_failures, 0);
+    rig_release(&rig, &input);
+    rig_release(&rig, &output);
+    rig_close(&rig);
+}
+END_TEST
+
 START_TEST(a_batch_takes_as_few_calls_as_its_shape_allows)
 {
     static const struct {
@@ -255,6 +292,8 @@ void add_tests(TCase *tests)
                         GX_COUNT_OF(products));
     tcase_add_test(tests, a_long_sum_is_cut_into_as_many_parts_as_the_workspace_holds);
     tcase_add_loop_test(tests, a_prepared_kernel_outlives_the_growth_of_the_workspace, 0, 2);
+    tcase_add_loop_test(tests, a_launch_allocates_loads_and_waits_for_nothing, 0,
+                        GX_COUNT_OF(products) + 1);
     tcase_add_test(tests, a_batch_takes_as_few_calls_as_its_shape_allows);
     tcase_add_test(tests, a_dimension_beyond_cublas_is_a_clear_error);
 }

@@ -97,10 +97,9 @@ static gx_status add_type(gx_arena *arena, gx_cuda_function function, const char
     unsigned form = templates[function].form;
     if (form & WITH_INDEX) {
         bool has_groups_of_indices = function == gx_gather_elements_id;
-        GX_TRY(add_widths(arena, function, type, gx_max(bytes, has_groups_of_indices * 4), "i32",
-                          list));
-        return add_widths(arena, function, type, gx_max(bytes, has_groups_of_indices * 8), "i64",
-                          list);
+        int64_t widest_with_i32 = has_groups_of_indices ? gx_max(bytes, 4) : bytes;
+        GX_TRY(add_widths(arena, function, type, widest_with_i32, "i32", list));
+        return add_widths(arena, function, type, has_groups_of_indices ? 8 : bytes, "i64", list);
     }
     GX_TRY(add_widths(arena, function, type, bytes, form & WITH_RESULT ? type : NULL, list));
     bool may_widen = form & WITH_RESULT && bytes == 2;
