@@ -210,5 +210,10 @@ gx_status gx_list_assumptions(const gx_problem *problem, gx_schedule *schedule)
     GX_TRY(gx_strings_add_all(schedule->arena, &schedule->assumptions, &problem->assumptions));
     GX_TRY(note_doubts(problem->machine, &survey, schedule));
     GX_TRY(note_fusion(problem, schedule));
+    if (schedule->plan->replays) {
+        GX_TRY(gx_strings_add(schedule->arena, &schedule->assumptions,
+                              "A run of ops on a GPU replays as one CUDA Graph, which is taken to "
+                              "cost the host as much as one op."));
+    }
     return note_unplaced_data(problem, schedule);
 }

@@ -9,13 +9,13 @@ int64_t gx_device_issue_ns(const gx_device *device)
     return counts ? gx_whole_ns(device->issue_ns.value) : 0;
 }
 
-static gx_issue issue_between(const gx_machine *machine, gx_queue ends, bool is_stated)
+static gx_issue issue_between(const gx_machine *machine, gx_queue ends, bool is_free)
 {
     uint32_t owner = gx_machine_is(machine, ends.from, GX_DEVICE_GPU) ? ends.from : ends.to;
     if (!gx_machine_is(machine, owner, GX_DEVICE_GPU)) {
         return (gx_issue){0, GX_NONE};
     }
-    return (gx_issue){is_stated ? 0 : gx_device_issue_ns(&machine->devices.items[owner]), owner};
+    return (gx_issue){is_free ? 0 : gx_device_issue_ns(&machine->devices.items[owner]), owner};
 }
 
 gx_issue gx_issue_of_copy(const gx_machine *machine, gx_queue ends)
@@ -31,7 +31,8 @@ gx_issue gx_issue_of(const gx_problem *problem, const gx_plan *plan, const gx_st
         return gx_issue_of_copy(plan->machine, ends);
     }
     return issue_between(plan->machine, ends,
-                         gx_problem_origin(problem, step->node, ends.from) == GX_ORIGIN_STATED);
+                         (plan->replays && step->is_chained) ||
+                             gx_problem_origin(problem, step->node, ends.from) == GX_ORIGIN_STATED);
 }
 
 /* Each GPU has a thread. A queue that ever waits for a CPU device has its own, since that thread

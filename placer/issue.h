@@ -6,7 +6,7 @@
 #include "placer/problem.h"
 
 typedef struct {
-    int64_t ns;      /* 0 where the step's time is stated, or the GPU has no figure */
+    int64_t ns;      /* 0 for a stated time, within a chain, or if the GPU has no figure */
     uint32_t gpu;    /* whose stream takes the step; GX_NONE if a CPU device does the work */
     uint32_t thread; /* below the count of devices and queues; only gx_list_issues sets it */
 } gx_issue;

@@ -4,6 +4,7 @@
 #include "placer/model/loads.h"
 #include "placer/predict.h"
 #include "placer/simulate.h"
+#include "plan/chains.h"
 #include "plan/lower.h"
 
 /* Simulating takes time and memory for each step of each iteration in flight. A plain pipeline of
@@ -70,7 +71,8 @@ static gx_status make_plan(pipeline *line, gx_lag_request request, uint32_t in_f
         gx_plan_free(*plan);
     }
     request.most_in_flight = in_flight;
-    return gx_choose_lags(line->model, *plan, request);
+    GX_TRY(gx_choose_lags(line->model, *plan, request));
+    return gx_find_chains(*plan);
 }
 
 /* Iterations can end in bursts, so the time for each is taken over whole multiples of those in
@@ -162,4 +164,15 @@ gx_status gx_predict_pipeline(const gx_model *model, const gx_placement *placeme
         }
     }
     return GX_OK;
+}
+
+gx_status gx_predict_steady_state(const gx_model *model, gx_schedule *schedule)
+{
+    pipeline line = {model, &schedule->placement, schedule};
+    GX_TRY(find_load(&line));
+    gx_arena *scratch = gx_arena_new();
+    gx_status status = simulate_steady_state(scratch, &line, schedule->plan, &schedule->predicted,
+                                             &schedule->step_ns);
+    gx_arena_free(scratch);
+    return status;
 }

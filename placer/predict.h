@@ -22,6 +22,9 @@ gx_status gx_predict_latency(const gx_problem *problem, gx_schedule *schedule);
 gx_status gx_predict_pipeline(const gx_model *model, const gx_placement *placement,
                               gx_schedule *schedule);
 
+/* Also from there: the times of a schedule whose plan already has its lags, and stays as it is. */
+gx_status gx_predict_steady_state(const gx_model *model, gx_schedule *schedule);
+
 /* Adds a step's time to the limits that it is spent on. */
 void gx_split_step(const gx_problem *problem, const gx_schedule *schedule, uint32_t step,
                    int64_t limits_ns[GX_LIMIT_COUNT]);

@@ -5,6 +5,7 @@
 #include "passes/training/batches.h"
 #include "placer/assumptions.h"
 #include "placer/bounds.h"
+#include "placer/predict.h"
 #include "placer/reasons.h"
 #include "plan/verify.h"
 
@@ -75,6 +76,23 @@ static gx_status name_fewer_devices(const gx_search *search)
     return GX_OK;
 }
 
+static gx_status put_in_words(const gx_problem *problem, gx_schedule *schedule)
+{
+    const gx_graph *graph = gx_users_graph(problem->graph);
+    gx_schedule_feed(schedule, gx_graph_samples(graph), graph->loader_samples_per_s);
+    GX_TRY(gx_schedule_judge(schedule));
+    return gx_list_assumptions(problem, schedule);
+}
+
+static gx_status predict_streamed(const gx_search *search, gx_schedule *best)
+{
+    GX_TRY(gx_schedule_add_streamed(best));
+    GX_TRY(gx_is_pipelined(search->model) ? gx_predict_steady_state(search->model, best->streamed)
+                                          : gx_predict_latency(search->problem, best->streamed));
+    GX_TRY(gx_find_critical_path(search->model, best->streamed));
+    return put_in_words(search->problem, best->streamed);
+}
+
 static gx_status conclude(gx_search *search, const gx_policy *policy)
 {
     gx_schedule *best = search->best;
@@ -97,10 +115,8 @@ static gx_status conclude(gx_search *search, const gx_policy *policy)
     GX_TRY(name_fewer_devices(search));
     GX_TRY(gx_find_critical_path(search->model, best));
     GX_TRY(gx_explain_nodes(search, best));
-    const gx_graph *graph = gx_users_graph(search->problem->graph);
-    gx_schedule_feed(best, gx_graph_samples(graph), graph->loader_samples_per_s);
-    GX_TRY(gx_schedule_judge(best));
-    return gx_list_assumptions(search->problem, best);
+    GX_TRY(best->plan->replays ? predict_streamed(search, best) : GX_OK);
+    return put_in_words(search->problem, best);
 }
 
 static gx_status run(gx_search *search, const gx_policy *policy)

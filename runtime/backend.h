@@ -25,6 +25,7 @@ typedef struct gx_kernel gx_kernel;
 typedef struct gx_stream gx_stream;
 typedef struct gx_event gx_event;
 typedef struct gx_team gx_team;
+typedef struct gx_replay gx_replay;
 
 /* Nothing that it points to needs to outlive `open`. */
 typedef struct {
@@ -103,16 +104,29 @@ typedef struct {
     /* Between two finished, timed events of one device. */
     gx_status (*elapsed)(gx_event *from, gx_event *to, int64_t *ns, gx_error **error);
 
+    /* Between these two, one thread's launches on the stream are noted and not run. Every capture
+     * that began must end, with a null `replay` if it failed. The stream then works as before. */
+    gx_status (*begin_capture)(gx_stream *stream, gx_error **error);
+    gx_status (*end_capture)(gx_stream *stream, gx_replay **replay, gx_error **error);
+    /* Issues them all again, with the same addresses, on the stream that they were captured on. */
+    gx_status (*replay)(gx_replay *replay, gx_stream *stream, gx_error **error);
+    void (*destroy_replay)(gx_replay *replay);
+
+    /* Tell a profiler what the calling thread's calls in between are for. */
+    void (*begin_range)(const char *name);
+    void (*end_range)(void);
+
     /* What could be allocated on the device at this moment. */
     gx_status (*count_free_bytes)(gx_backend_device *device, int64_t *bytes, gx_error **error);
 
-    /* Host memory, aligned to 256 bytes, that every device can copy to and from asynchronously. */
+    /* Host memory, aligned to 256 bytes, that every device can copy to and from asynchronously.
+     * It is as near to `device` as can be. */
     gx_status (*allocate_pinned)(gx_backend_device *device, size_t bytes, void **memory,
                                  gx_error **error);
     void (*release_pinned)(gx_backend_device *device, void *memory);
 
-    /* Lets copies between two devices go directly. Without it they are staged through the host.
-     * Where the driver refuses, this succeeds with `*connected` false. */
+    /* Lets copies between two devices go directly. Where the driver refuses, this succeeds with
+     * `*connected` false. */
     gx_status (*connect)(gx_backend_device *a, gx_backend_device *b, bool *connected,
                          gx_error **error);
 } gx_stream_api;
@@ -156,7 +170,7 @@ typedef struct {
     gx_status (*bind)(gx_kernel *kernel, const void *const *inputs, void *output, gx_error **error);
 
     /* `stream` is NULL for a back end without streams. A copy's stream is on its source, unless
-     * that is the host. */
+     * that is the host. Copies are never captured. */
     gx_status (*launch)(gx_kernel *kernel, gx_stream *stream, const void *const *inputs,
                         void *output, gx_error **error);
     gx_status (*copy)(gx_stream *stream, const gx_copy *copy, gx_error **error);

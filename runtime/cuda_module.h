@@ -6,7 +6,7 @@
 #include "runtime/backend.h"
 
 /* Changes whenever this file or runtime/backend.h does. */
-#define GX_CUDA_MODULE_ABI 3
+#define GX_CUDA_MODULE_ABI 4
 
 #define GX_CUDA_MODULE_FILE "libgpuexec-cuda.so"
 
@@ -23,6 +23,9 @@ typedef struct {
 
     /* Whether a driver is installed, however old. */
     bool (*has_driver)(void);
+
+    /* Like "runtime 13.0, with a driver for 13.1". */
+    gx_library_name (*name_driver)(void);
 
     const gx_backend *backend;
 } gx_cuda_module;

@@ -3,7 +3,6 @@
 #include "runtime/failure.h"
 #include "runtime/finite.h"
 
-#include "base/clock.h"
 #include "base/numbers.h"
 
 #include <string.h>
@@ -136,16 +135,6 @@ gx_status gx_session_run_with(gx_session *session, uint64_t iterations,
 gx_status gx_session_run(gx_session *session, uint64_t iterations, gx_error **error)
 {
     return gx_session_run_with(session, iterations, &(gx_session_hooks){0}, error);
-}
-
-gx_status gx_session_trace(gx_session *session, gx_trace *trace, gx_error **error)
-{
-    session->tracing = trace->spans;
-    session->trace_start_ns = gx_now_ns();
-    gx_status status = gx_session_run(session, 1, error);
-    trace->total_ns = gx_now_ns() - session->trace_start_ns;
-    session->tracing = NULL;
-    return status;
 }
 
 int64_t gx_session_issue_ns(const gx_session *session)

@@ -71,11 +71,12 @@ static void name_unfinished(const gx_lane *lane, uint32_t issued, const char *le
     }
 }
 
-/* Where iterations overlap, a lane's later steps may be running too, for other iterations. */
+/* Where iterations overlap, a lane's later steps may be running too, for other iterations. So may
+ * the rest of a chain that was replayed. */
 static uint32_t count_suspect_steps(const gx_session *session, const gx_failure *failure)
 {
     uint32_t unfinished = failure->suspect->unfinished;
-    bool overlapped = session->flight.iterations > 1;
+    bool overlapped = session->flight.iterations > 1 || session->is_replaying;
     return overlapped && unfinished > failure->suspect_steps ? unfinished : failure->suspect_steps;
 }
 

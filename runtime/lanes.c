@@ -1,6 +1,8 @@
 /* Maps a plan's queues onto streams and host threads, and makes the events that join them. */
 #include "runtime/session_state.h"
 
+#include "base/numbers.h"
+
 static bool has_streams(const gx_session *session, uint32_t device)
 {
     return session->devices[device].backend->streams != NULL;
@@ -16,16 +18,21 @@ static gx_status make_channels(gx_session *session)
     uint32_t *between;
     GX_KEEP(between, gx_arena_no_ids(session->arena, width * width));
     for (uint32_t id = 0; id < plan->steps.count; id++) {
-        gx_queue ends = gx_step_ends(plan, &plan->steps.items[id]);
+        const gx_step *step = &plan->steps.items[id];
+        gx_queue ends = gx_step_ends(plan, step);
         uint32_t *channel = &between[ends.from * width + ends.to];
         if (*channel == GX_NONE) {
             *channel = session->channels.count;
             GX_PUSH(session->arena, session->channels,
-                    (gx_channel){.owner = has_streams(session, ends.from) ? ends.from : ends.to,
+                    (gx_channel){ends,
+                                 .owner = has_streams(session, ends.from) ? ends.from : ends.to,
                                  .last_step = id});
         }
-        uint32_t *last = &session->channels.items[*channel].last_step;
-        *last = plan->steps.items[id].lag >= plan->steps.items[*last].lag ? id : *last;
+        gx_channel *own = &session->channels.items[*channel];
+        own->last_step = step->lag >= plan->steps.items[own->last_step].lag ? id : own->last_step;
+        if (step->kind == GX_STEP_TRANSFER) {
+            own->most_bytes = gx_max(own->most_bytes, plan->buffers.items[step->first_write].bytes);
+        }
         session->tasks[id].channel = *channel;
     }
     return GX_OK;
@@ -52,6 +59,15 @@ static gx_status give_done_events(gx_session *session, uint32_t step, gx_error *
                             error));
     }
     return GX_OK;
+}
+
+static gx_status give_trace_events(gx_session *session, uint32_t step, gx_error **error)
+{
+    uint32_t owner = gx_channel_of(session, step)->owner;
+    gx_event **origin = &session->devices[owner].trace_origin;
+    GX_TRY(*origin ? GX_OK : create_event(session, owner, true, origin, error));
+    GX_TRY(create_event(session, owner, true, &session->tasks[step].trace_start, error));
+    return create_event(session, owner, true, &session->tasks[step].trace_end, error);
 }
 
 /* Gives the awaited step events if it is on another stream. If it is the host's, the waiter's
@@ -87,19 +103,14 @@ static gx_status make_streams_and_events(gx_session *session, bool traceable, gx
         if (channel->stream && channel->last_step == id && session->plan->in_flight > 1) {
             GX_TRY(give_done_events(session, id, error));
         }
-        if (traceable && channel->stream) {
-            GX_TRY(create_event(session, channel->owner, true, &session->tasks[id].trace_start,
-                                error));
-            GX_TRY(
-                create_event(session, channel->owner, true, &session->tasks[id].trace_end, error));
-        }
+        GX_TRY(traceable && channel->stream ? give_trace_events(session, id, error) : GX_OK);
     }
     return GX_OK;
 }
 
 /* A stream cannot wait for a host thread, so the thread that issues to it does. Such a stream gets
  * a lane of its own, and the rest of its GPU is not held up. */
-static gx_status make_lanes(gx_session *session, bool traceable, gx_error **error)
+static gx_status make_lanes(gx_session *session)
 {
     uint32_t *device_lanes;
     GX_KEEP(device_lanes, gx_arena_no_ids(session->arena, session->plan->machine->devices.count));
@@ -114,9 +125,6 @@ static gx_status make_lanes(gx_session *session, bool traceable, gx_error **erro
             lane->session = session;
             lane->device = channel->owner;
             gx_counter_init(&lane->progress);
-            if (traceable && channel->stream) {
-                GX_TRY(create_event(session, lane->device, true, &lane->trace_origin, error));
-            }
         }
         if (shares_lane) {
             device_lanes[channel->owner] = channel->lane;
@@ -137,7 +145,7 @@ gx_status gx_lanes_build(gx_session *session, bool traceable, gx_error **error)
 {
     GX_TRY(make_channels(session));
     GX_TRY(make_streams_and_events(session, traceable, error));
-    return make_lanes(session, traceable, error);
+    return make_lanes(session);
 }
 
 /* Streams go first: destroying one waits for its work, which may still use events and memory. */
@@ -146,6 +154,7 @@ static void destroy_streams_and_events(gx_session *session)
     const gx_stream_api *streams = session->streams;
     for (uint32_t id = 0; id < session->channels.count; id++) {
         streams->destroy_stream(session->channels.items[id].stream);
+        gx_staging_close(&session->channels.items[id].staging);
     }
     for (uint32_t id = 0; session->tasks && id < session->plan->steps.count; id++) {
         gx_task *task = &session->tasks[id];
@@ -155,8 +164,8 @@ static void destroy_streams_and_events(gx_session *session)
         streams->destroy_event(task->trace_start);
         streams->destroy_event(task->trace_end);
     }
-    for (uint32_t id = 0; id < session->lane_count; id++) {
-        streams->destroy_event(session->lanes[id].trace_origin);
+    for (uint32_t id = 0; id < session->plan->machine->devices.count; id++) {
+        streams->destroy_event(session->devices[id].trace_origin);
     }
 }
 

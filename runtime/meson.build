@@ -11,9 +11,9 @@ runtime_needs = [cpu_backend_dep, threads_dep, dl_dep]
 runtime_lib = static_library(
   'runtime',
   files(
-    'counter.c', 'cuda_loader.c', 'executor.c', 'failure.c', 'finite.c', 'host_load.c',
-    'host_memory.c', 'lanes.c', 'launches.c', 'nvml/nvml.c', 'room.c', 'rounds.c', 'session.c',
-    'teams.c',
+    'copy_check.c', 'counter.c', 'cuda_loader.c', 'executor.c', 'failure.c', 'finite.c',
+    'host_load.c', 'host_memory.c', 'lanes.c', 'launches.c', 'nvml/nvml.c', 'replays.c', 'room.c',
+    'rounds.c', 'routes.c', 'session.c', 'staging.c', 'teams.c', 'tracing.c', 'work.c',
   ),
   cache_sources,
   c_args: '-DGX_BUILT_WITH_CUDA=@0@'.format(is_variable('cuda_module_sources').to_int()),

@@ -32,52 +32,27 @@ static gx_status honour_wait(gx_lane *lane, uint32_t id, gx_wait wait, uint64_t 
                                 session->streams->finish_event(done, &lane->failure.error));
 }
 
-/* To a back end with streams, a device without them is just the host. */
-static gx_backend_device *as_seen_by(const gx_session *session, const gx_backend *backend,
-                                     uint32_t device)
-{
-    const gx_session_device *end = &session->devices[device];
-    return backend->streams && !end->backend->streams ? NULL : end->handle;
-}
-
-static gx_status do_copy(gx_lane *lane, uint32_t id, gx_stream *stream, uint32_t slot)
-{
-    const gx_session *session = lane->session;
-    const gx_backend *backend = session->devices[lane->device].backend;
-    const gx_step *step = &session->plan->steps.items[id];
-    const gx_launch *launch = session->tasks[id].launches;
-    gx_queue ends = gx_step_ends(session->plan, step);
-    gx_copy copy = {as_seen_by(session, backend, ends.to), launch->outputs[slot],
-                    as_seen_by(session, backend, ends.from), launch->inputs[slot],
-                    (size_t)session->plan->buffers.items[step->first_write].bytes};
-    return backend->copy(stream, &copy, &lane->failure.error);
-}
-
-static gx_status do_work(gx_lane *lane, uint32_t id, gx_stream *stream, uint32_t slot)
-{
-    const gx_backend *backend = lane->session->devices[lane->device].backend;
-    const gx_task *task = &lane->session->tasks[id];
-    if (task->team) {
-        return gx_teams_reduce(lane->session, id, stream, &lane->failure.error);
-    }
-    for (uint32_t i = 0; i < task->launch_count; i++) {
-        const gx_launch *launch = &task->launches[i];
-        GX_TRY(launch->kernel ? backend->launch(launch->kernel, stream,
-                                                launch->inputs + (size_t)slot * launch->input_count,
-                                                launch->outputs[slot], &lane->failure.error)
-                              : do_copy(lane, id, stream, slot));
-    }
-    return GX_OK;
-}
-
 /* A collective is never passed over, since its other ranks may have started. */
-static gx_status do_checked_work(gx_lane *lane, uint32_t id, gx_stream *stream, uint64_t iteration)
+static gx_status do_checked_work(gx_lane *lane, uint32_t id, uint64_t iteration)
 {
     if (gx_finite_passes_over(lane->session, id, iteration) && !lane->session->tasks[id].team) {
         return GX_OK;
     }
-    GX_TRY(do_work(lane, id, stream, gx_slot_of(lane->session->plan, iteration)));
+    GX_TRY(gx_session_do_step(lane->session, id, gx_slot_of(lane->session->plan, iteration),
+                              &lane->failure.error));
     return gx_finite_check_step(lane, id, iteration);
+}
+
+static gx_status do_work(gx_lane *lane, uint32_t id, uint64_t iteration)
+{
+    const gx_session *session = lane->session;
+    uint32_t slot = gx_slot_of(session->plan, iteration);
+    if (session->finite) {
+        return do_checked_work(lane, id, iteration);
+    }
+    return session->is_replaying && !session->tracing
+               ? gx_session_replay_step(session, id, slot, &lane->failure.error)
+               : gx_session_do_step(session, id, slot, &lane->failure.error);
 }
 
 /* Notes the time on the stream, or on the host's clock. */
@@ -96,12 +71,14 @@ static gx_status issue_step(gx_lane *lane, uint32_t id, uint64_t iteration)
     const gx_task *task = &session->tasks[id];
     gx_stream *stream = gx_channel_of(session, id)->stream;
     gx_span *span = session->tracing ? &session->tracing[id] : NULL;
-    if (stream && task->rank >= lane->unfinished) {
-        lane->unfinished = task->rank + 1;
+    const gx_task *last = task->followers.count
+                              ? &session->tasks[task->followers.items[task->followers.count - 1]]
+                              : task;
+    if (stream && last->rank >= lane->unfinished) {
+        lane->unfinished = last->rank + 1;
     }
     GX_TRY(span ? mark_time(lane, stream, task->trace_start, &span->start_ns) : GX_OK);
-    GX_TRY(session->finite ? do_checked_work(lane, id, stream, iteration)
-                           : do_work(lane, id, stream, gx_slot_of(session->plan, iteration)));
+    GX_TRY(do_work(lane, id, iteration));
     GX_TRY(span ? mark_time(lane, stream, task->trace_end, &span->end_ns) : GX_OK);
     if (task->done) {
         return session->streams->record(stream, gx_done_event(session, id, iteration),
@@ -115,7 +92,7 @@ static gx_status run_step(gx_lane *lane, uint32_t id, uint64_t iteration)
     gx_session *session = lane->session;
     const gx_step *step = &session->plan->steps.items[id];
     gx_counter_await(&session->admitted, session->flight.earlier_iterations + iteration + 1);
-    for (uint32_t i = 0; i < step->waits.count; i++) {
+    for (uint32_t i = 0; !step->is_chained && i < step->waits.count; i++) {
         GX_TRY(honour_wait(lane, id, step->waits.items[i], iteration));
     }
     if (gx_must_stop(session)) {
@@ -140,34 +117,6 @@ static gx_status run_round(gx_lane *lane, uint64_t round)
     return GX_OK;
 }
 
-/* A GPU's clock is its own, so each lane ties one event to the host's clock and measures from it.
- */
-static gx_status set_trace_origin(gx_lane *lane, int64_t *origin_ns)
-{
-    const gx_session *session = lane->session;
-    gx_stream *stream = session->channels.items[lane->channels.items[0]].stream;
-    GX_TRY(session->streams->record(stream, lane->trace_origin, &lane->failure.error));
-    GX_TRY(session->streams->finish_event(lane->trace_origin, &lane->failure.error));
-    *origin_ns = gx_now_ns() - session->trace_start_ns;
-    return GX_OK;
-}
-
-static gx_status read_trace_events(gx_lane *lane, int64_t origin_ns)
-{
-    const gx_session *session = lane->session;
-    for (uint32_t rank = 0; rank < lane->steps.count; rank++) {
-        const gx_task *task = &session->tasks[lane->steps.items[rank]];
-        gx_span *span = &session->tracing[lane->steps.items[rank]];
-        GX_TRY(session->streams->elapsed(lane->trace_origin, task->trace_start, &span->start_ns,
-                                         &lane->failure.error));
-        GX_TRY(session->streams->elapsed(lane->trace_origin, task->trace_end, &span->end_ns,
-                                         &lane->failure.error));
-        span->start_ns += origin_ns;
-        span->end_ns += origin_ns;
-    }
-    return GX_OK;
-}
-
 static gx_status finish_streams(gx_lane *lane)
 {
     const gx_session *session = lane->session;
@@ -181,12 +130,6 @@ static gx_status finish_streams(gx_lane *lane)
 static gx_status run_flight(gx_lane *lane)
 {
     const gx_session *session = lane->session;
-    gx_error **error = &lane->failure.error;
-    bool uses_trace_events = session->tracing && lane->trace_origin;
-    int64_t origin_ns = 0;
-    if (uses_trace_events) {
-        GX_TRY(gx_session_blame(session, lane->device, set_trace_origin(lane, &origin_ns), error));
-    }
     int64_t start_ns = gx_now_ns();
     for (uint64_t round = 0; round < session->flight.iterations + lane->greatest_lag; round++) {
         GX_TRY(run_round(lane, round));
@@ -197,9 +140,6 @@ static gx_status run_flight(gx_lane *lane)
     lane->issue_ns = gx_now_ns() - start_ns;
     GX_TRY(gx_blame_issued_work(&lane->failure, lane, lane->steps.count, finish_streams(lane)));
     lane->unfinished = 0;
-    if (uses_trace_events) {
-        GX_TRY(gx_session_blame(session, lane->device, read_trace_events(lane, origin_ns), error));
-    }
     return GX_OK;
 }
 

@@ -34,36 +34,20 @@ static gx_status open_devices(gx_session *session, const gx_device_binding *bind
     return GX_OK;
 }
 
-/* A host arena that a GPU copies to or from is pinned; two GPUs that the plan joins directly are
- * peers. */
-static gx_status prepare_copies(gx_session *session, gx_error **error)
+/* A host arena that a GPU copies to or from is pinned, and by a GPU of its own if it serves one. */
+static void choose_pinned_arenas(gx_session *session)
 {
     const gx_plan *plan = session->plan;
     for (uint32_t queue = 0; queue < plan->queues.count; queue++) {
         gx_queue ends = plan->queues.items[queue];
-        gx_session_device *from = &session->devices[ends.from];
-        gx_session_device *to = &session->devices[ends.to];
-        if (from->backend->streams && !to->backend->streams) {
-            to->pinned_by = ends.from;
-        } else if (to->backend->streams && !from->backend->streams) {
-            from->pinned_by = ends.to;
-        } else if (from->backend->streams && from != to &&
-                   gx_machine_route(plan->machine, ends.from, ends.to)->kind != GX_PATH_STAGED) {
-            bool connected = true;
-            GX_TRY(gx_session_blame(
-                session, ends.from,
-                from->backend->streams->connect(from->handle, to->handle, &connected, error),
-                error));
-            GX_TRY(connected ? GX_OK
-                             : gx_strings_add(
-                                   session->arena, &session->notes,
-                                   "The driver refused peer access from %s to %s, so those copies "
-                                   "are staged through the host, and slower than predicted.",
-                                   gx_session_device_name(session, ends.from),
-                                   gx_session_device_name(session, ends.to)));
+        uint32_t gpu = session->devices[ends.from].backend->streams ? ends.from : ends.to;
+        uint32_t cpu = gpu == ends.from ? ends.to : ends.from;
+        gx_session_device *host = &session->devices[cpu];
+        if (session->devices[gpu].backend->streams && !host->backend->streams &&
+            (host->pinned_by == GX_NONE || plan->machine->devices.items[gpu].nearest_cpu == cpu)) {
+            host->pinned_by = gpu;
         }
     }
-    return GX_OK;
 }
 
 static gx_status allocate_arena(gx_session *session, uint32_t id, gx_error **error)
@@ -98,13 +82,14 @@ static gx_status set_up(gx_session *session, const gx_session_options *options, 
     GX_TRY(gx_launches_check(session, options->devices, error));
     GX_TRY(open_devices(session, options->devices, error));
     GX_TRY(gx_session_check_room(session, error));
-    GX_TRY(prepare_copies(session, error));
+    choose_pinned_arenas(session);
     for (uint32_t id = 0; id < plan->machine->devices.count; id++) {
         GX_TRY(session->devices[id].handle ? allocate_arena(session, id, error) : GX_OK);
     }
     GX_TRY(gx_launches_build(session, options, error));
     GX_TRY(gx_teams_build(session, error));
     GX_TRY(gx_lanes_build(session, options->traceable, error));
+    GX_TRY(gx_routes_build(session, error));
     GX_TRY(options->check_finite ? gx_finite_new(session) : GX_OK);
     return gx_executor_start(session, error);
 }
@@ -160,6 +145,7 @@ void gx_session_free(gx_session *session)
     gx_executor_stop(session);
     gx_finite_free(session->finite);
     gx_lanes_destroy(session);
+    gx_replays_destroy(session);
     gx_teams_destroy(session);
     gx_launches_destroy(session);
     if (session->devices) {

@@ -51,6 +51,10 @@ gx_status gx_session_read(gx_session *session, uint32_t buffer, uint64_t iterati
  * be freed. */
 gx_status gx_session_run(gx_session *session, uint64_t iterations, gx_error **error);
 
+/* Has later runs replay the plan's chains. Call it once, after a run has loaded every kernel, and
+ * not with `check_finite`. If it fails, the session goes on as it was. */
+gx_status gx_session_capture(gx_session *session, gx_error **error);
+
 /* Between runs: errors are to number the next iteration as if that many steps came before it. */
 void gx_session_count_from(gx_session *session, uint64_t steps_before);
 
@@ -67,7 +71,8 @@ typedef struct {
 gx_status gx_session_run_with(gx_session *session, uint64_t iterations,
                               const gx_session_hooks *hooks, gx_error **error);
 
-/* Runs one iteration of a traceable session, and fills in a span for each step. */
+/* Runs one iteration of a traceable session, and fills in a span for each step. Chains are not
+ * replayed, since events go between their ops. */
 gx_status gx_session_trace(gx_session *session, gx_trace *trace, gx_error **error);
 
 /* The longest that any host thread spent on its steps in the last iteration, if that ran alone. For

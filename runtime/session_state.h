@@ -1,5 +1,6 @@
-/* The inside of a session, shared by its set-up (session.c, room.c, launches.c, lanes.c, teams.c)
- * and its executor (executor.c, rounds.c, failure.c, finite.c).
+/* The inside of a session, shared by its set-up (session.c, room.c, launches.c, lanes.c, routes.c,
+ * teams.c, replays.c) and its executor (executor.c, rounds.c, work.c, tracing.c, failure.c,
+ * finite.c).
  *
  * A lane is a host thread that walks some of the plan's queues, by round and then by step id. A
  * queue on a back end without streams has a lane to itself, which does the work. A GPU's queues are
@@ -8,23 +9,30 @@
 #ifndef GX_RUNTIME_SESSION_STATE_H
 #define GX_RUNTIME_SESSION_STATE_H
 
+#include "runtime/copy_check.h"
 #include "runtime/counter.h"
 #include "runtime/session.h"
+#include "runtime/staging.h"
 
 typedef struct {
     const gx_backend *backend;
     gx_backend_device *handle; /* NULL if the plan does not use the device */
     char *memory;
     uint32_t pinned_by; /* the GPU through which its arena was allocated, or GX_NONE */
+    gx_event *trace_origin;
+    int64_t trace_origin_ns; /* when that was reached, by the host's clock */
 } gx_session_device;
 
 /* All the plan's queues between one pair of devices. */
 typedef struct {
+    gx_queue ends;
     uint32_t owner; /* the device whose back end does the work */
     uint32_t lane;
     gx_stream *stream; /* NULL without streams */
     bool waits_for_host;
     uint32_t last_step; /* of those of one iteration, the one that it runs last */
+    int64_t most_bytes; /* of any one transfer */
+    gx_staging staging; /* zeroed unless its transfers are staged */
 } gx_channel;
 
 /* A kernel or a copy, with its addresses. */
@@ -45,6 +53,11 @@ typedef struct {
     gx_event **done; /* gx_event_slots of them, if it is on a stream and is waited for */
     gx_event *trace_start;
     gx_event *trace_end;
+
+    /* Only for the first step of a chain, once that is captured. */
+    gx_ids followers;
+    const char *chain_name;
+    gx_replay **replays; /* for each slot */
 } gx_task;
 
 /* What went wrong on one thread. Others read it only once every lane's thread has ended. */
@@ -70,7 +83,6 @@ typedef struct gx_lane {
     gx_ids steps;
     gx_ids channels;
     uint32_t greatest_lag;
-    gx_event *trace_origin;
 
     gx_counter progress; /* see gx_ticks_after and gx_ticks_when_idle */
     pthread_t thread;
@@ -99,7 +111,9 @@ struct gx_session {
     gx_lane *lanes;
     uint32_t lane_count;
     gx_strings notes;
-    gx_finite *finite; /* NULL unless results are checked */
+    gx_peer_state *peers; /* see gx_session_peers */
+    bool is_replaying;    /* set only while every lane is idle */
+    gx_finite *finite;    /* NULL unless results are checked */
 
     gx_flight flight;    /* the latest; changed only while every lane is idle */
     gx_counter admitted; /* how many iterations may start, or have */
@@ -196,6 +210,24 @@ void gx_launches_destroy(gx_session *session);
  * little. */
 gx_status gx_lanes_build(gx_session *session, bool traceable, gx_error **error);
 void gx_lanes_destroy(gx_session *session);
+
+/* What came of checking the link between two open devices with streams, which is done once. */
+gx_status gx_session_peers(gx_session *session, uint32_t a, uint32_t b, gx_peer_state *state,
+                           gx_error **error);
+
+/* Checks the links that the channels use, and readies staging where it is needed. gx_lanes_destroy
+ * frees that. */
+gx_status gx_routes_build(gx_session *session, gx_error **error);
+
+/* Once the streams are idle. */
+void gx_replays_destroy(gx_session *session);
+
+/* Does a step's work, or issues it, without its waits. The second issues a whole chain at its first
+ * step, and nothing at the others. */
+gx_status gx_session_do_step(const gx_session *session, uint32_t step, uint32_t slot,
+                             gx_error **error);
+gx_status gx_session_replay_step(const gx_session *session, uint32_t step, uint32_t slot,
+                                 gx_error **error);
 
 /* Gives each collective's task its team; and frees what was made, however little. */
 gx_status gx_teams_build(gx_session *session, gx_error **error);

@@ -11,6 +11,25 @@ static bool is_same_ring(const gx_seat *a, const gx_seat *b)
     return is_same;
 }
 
+/* NCCL chooses its own rings, and goes directly wherever the driver lets it. */
+static gx_status check_links(gx_session *session, const gx_seat *ranks, gx_error **error)
+{
+    for (uint32_t a = 0; a < ranks->team_size; a++) {
+        for (uint32_t b = a + 1; b < ranks->team_size; b++) {
+            gx_peer_state state;
+            GX_TRY(gx_session_peers(session, ranks[a].device, ranks[b].device, &state, error));
+            if (state == GX_PEERS_CORRUPT) {
+                return gx_fail(error, GX_FAILED,
+                               "direct copies between %s and %s corrupt data, and NCCL would use "
+                               "them; place it with --no-nccl. " GX_IOMMU_ADVICE,
+                               gx_session_device_name(session, ranks[a].device),
+                               gx_session_device_name(session, ranks[b].device));
+            }
+        }
+    }
+    return GX_OK;
+}
+
 static gx_status create_team(gx_session *session, const gx_seat *ranks, gx_error **error)
 {
     gx_backend_device *devices[GX_MAX_DEVICES];
@@ -25,6 +44,7 @@ static gx_status create_team(gx_session *session, const gx_seat *ranks, gx_error
         session->collectives = collectives;
         devices[rank] = device->handle;
     }
+    GX_TRY(check_links(session, ranks, error));
     GX_PUSH(session->arena, session->teams, NULL);
     return gx_session_blame(
         session, ranks->device,

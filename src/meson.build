@@ -64,7 +64,7 @@ core_lib = static_library(
     'ops/selection.c', 'ops/softmax.c', 'ops/terms.c',
     'passes/evaluate.c', 'passes/operands.c', 'passes/seeds.c',
     'passes/finish.c', 'passes/infer.c', 'passes/resolve.c', 'passes/sort.c',
-    'plan/losses.c', 'plan/lower.c', 'plan/memory.c', 'plan/ordering.c', 'plan/packing.c', 'plan/placement.c',
+    'plan/chains.c', 'plan/losses.c', 'plan/lower.c', 'plan/memory.c', 'plan/ordering.c', 'plan/packing.c', 'plan/placement.c',
     'plan/plan.c', 'plan/results.c', 'plan/verdict.c', 'plan/verify.c',
     'io/expression.c', 'io/graph_attrs.c', 'io/graph_load.c', 'io/graph_params.c',
     'io/graph_yaml.c', 'io/machine_devices.c',
@@ -82,5 +82,6 @@ core_dep = declare_dependency(link_with: core_lib, dependencies: core_needs + ba
 
 cli_sources = files(
   'cli/arguments.c', 'cli/calibrate.c', 'cli/check.c', 'cli/compare.c', 'cli/flags.c', 'cli/help.c',
-  'cli/import.c', 'cli/main.c', 'cli/place.c', 'cli/run.c', 'cli/scale.c', 'cli/setup.c', 'cli/terminal.c', 'cli/topo.c',
+  'cli/import.c', 'cli/main.c', 'cli/place.c', 'cli/run.c', 'cli/scale.c',
+  'cli/selftest.c', 'cli/setup.c', 'cli/terminal.c', 'cli/topo.c',
 )

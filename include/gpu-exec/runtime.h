@@ -38,18 +38,26 @@ typedef struct {
     const char *cache_directory;
     gx_probe_choice probe;
     int reserved;
+
+    /* Split the first GPU into this many logical devices, and leave the others out. */
+    unsigned gpu_devices;
+
+    /* Not 0 to plan and run for ops that are issued one by one, and not replayed as CUDA Graphs. */
+    int no_cuda_graphs;
 } gx_discover_options;
 
 /* Describes the machine that this process runs on. A GPU that is there but cannot be used is an
- * error. */
+ * error. Links between GPUs are tried with a pattern, which starts a CUDA context on each unless
+ * the cache has the answer. One that fails is described as staged, with a note. */
 GX_API gx_status gx_machine_discover(const gx_discover_options *options, gx_machine **machine,
                                      gx_error **error);
 
 /* Call it on a machine that was just read from a file, before anything else holds it. It does
  * nothing unless the file is a calibration. Then, if that has no GPU, its CPU devices stand in for
  * gpuN as they would on the live machine; and if it is this host's, op timings from other versions
- * of the libraries are set aside. Both add notes. Of the options it uses `graph`, `placing` and
- * `backend`. Other hardware is no error here: it can be planned for, and only running refuses it.
+ * of the libraries are set aside. Both add notes. Of the options it uses `graph`, `placing`,
+ * `backend` and `no_cuda_graphs`. Other hardware is no error here: it can be planned for, and only
+ * running refuses it.
  */
 GX_API gx_status gx_machine_recognize(gx_machine *machine, const gx_discover_options *options,
                                       gx_error **error);
@@ -202,6 +210,34 @@ GX_API gx_status gx_scaling_measure(gx_scaling *scaling, const gx_run_options *o
 
 /* Sentences on the measuring that the user should see; NULL past the last. */
 GX_API const char *gx_scaling_note(const gx_scaling *scaling, size_t index);
+
+typedef struct {
+    size_t size;
+
+    /* Which devices to test, and where compiled kernels are kept; may be NULL. Its graph, placing
+     * and probe are not used. */
+    const gx_discover_options *discovery;
+
+    gx_progress_fn *progress;
+    void *progress_context;
+} gx_selftest_options;
+
+typedef struct gx_selftest_report gx_selftest_report;
+
+/* Checks each kernel against the reference, each copy path, a split graph and replicated training,
+ * on this machine. A check that fails does not fail this call, and nor does a GPU that cannot be
+ * used. */
+GX_API gx_status gx_selftest(const gx_selftest_options *options, gx_selftest_report **report,
+                             gx_error **error);
+
+GX_API void gx_selftest_free(gx_selftest_report *report);
+
+/* Fails with GX_FAILED unless every check passed. */
+GX_API gx_status gx_selftest_check(const gx_selftest_report *report, gx_error **error);
+
+/* What `gpu-exec selftest` shows, as text or JSON. */
+GX_API gx_status gx_selftest_write(const gx_selftest_report *report, gx_format format, FILE *stream,
+                                   gx_error **error);
 
 /* Writes an ONNX model as a graph file that gives the same results, and its weights beside that,
  * with the extension .safetensors. Each is written atomically. `graph` is the model as it was read.

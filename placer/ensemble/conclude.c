@@ -204,6 +204,33 @@ static gx_status note_model(const gx_planner *planner, gx_schedule *schedule)
     return note_mixing(planner, schedule);
 }
 
+static gx_status sum_up(const gx_planner *planner, const gx_attempt *attempt)
+{
+    GX_TRY(weigh_exchange(planner, attempt));
+    add_up_op_times(attempt);
+    gx_sum_up_ensemble(attempt->schedule);
+    return GX_OK;
+}
+
+static gx_status put_in_words(const gx_planner *planner, const gx_attempt *attempt)
+{
+    gx_schedule *schedule = attempt->schedule;
+    gx_schedule_feed(schedule, planner->request.samples * planner->request.replicas,
+                     planner->request.loader_samples_per_s);
+    GX_TRY(gx_schedule_judge(schedule));
+    GX_TRY(gx_list_assumptions(&attempt->problem, schedule));
+    return note_model(planner, schedule);
+}
+
+static gx_status predict_streamed(const gx_planner *planner, gx_attempt attempt)
+{
+    GX_TRY(gx_schedule_add_streamed(attempt.schedule));
+    attempt.schedule = attempt.schedule->streamed;
+    GX_TRY(gx_predict_latency(&attempt.problem, attempt.schedule));
+    GX_TRY(sum_up(planner, &attempt));
+    return put_in_words(planner, &attempt);
+}
+
 gx_status gx_conclude_ensemble(const gx_planner *planner, const gx_policy *policy,
                                const gx_attempt *best)
 {
@@ -214,16 +241,11 @@ gx_status gx_conclude_ensemble(const gx_planner *planner, const gx_policy *polic
     }
     schedule->policy = policy->name;
     schedule->lower_bound_ns = gx_min(bound_ns(planner), schedule->step_ns);
-    GX_TRY(weigh_exchange(planner, best));
-    add_up_op_times(best);
-    gx_sum_up_ensemble(schedule);
+    GX_TRY(sum_up(planner, best));
     for (size_t i = 0; i < planner->options->explain_count; i++) {
         GX_TRY(explain(planner, best, planner->options->explain[i]));
     }
-    gx_schedule_feed(schedule, planner->request.samples * planner->request.replicas,
-                     planner->request.loader_samples_per_s);
-    GX_TRY(gx_schedule_judge(schedule));
-    GX_TRY(gx_list_assumptions(&best->problem, schedule));
-    GX_TRY(note_model(planner, schedule));
+    GX_TRY(schedule->plan->replays ? predict_streamed(planner, *best) : GX_OK);
+    GX_TRY(put_in_words(planner, best));
     return gx_verify_schedule(schedule, planner->error);
 }

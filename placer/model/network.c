@@ -122,7 +122,10 @@ gx_status gx_network_new(gx_arena *arena, const gx_machine *machine, const gx_de
     }
     for (uint32_t device = 0; device < count; device++) {
         builder.engines[device] = GX_NONE;
-        network->issue_ns[device] = gx_device_issue_ns(&machine->devices.items[device]);
+        /* Which ops start chains is known only once a plan is lowered, and a bound must not be
+         * high. */
+        network->issue_ns[device] =
+            machine->replays ? 0 : gx_device_issue_ns(&machine->devices.items[device]);
         network->hosts[device] =
             network->cpu_count ? machine->devices.items[device].nearest_cpu : device;
     }

@@ -126,27 +126,6 @@ void gx_cuda_release(gx_backend_device *device, void *memory)
     }
 }
 
-gx_status gx_cuda_allocate_pinned(gx_backend_device *device, size_t bytes, void **memory,
-                                  gx_error **error)
-{
-    *memory = NULL;
-    GX_TRY(gx_cuda_select(device, error));
-    gx_status status = GX_CUDA(error, cudaHostAlloc, memory, bytes, cudaHostAllocPortable);
-    if (status != GX_OK) {
-        gx_error_prepend(error,
-                         "cannot pin %s of host memory: ", gx_show_bytes((int64_t)bytes).text);
-    }
-    return status;
-}
-
-void gx_cuda_release_pinned(gx_backend_device *device, void *memory)
-{
-    if (device && memory) {
-        gx_cuda_select(device, NULL);
-        GX_CUDA(NULL, cudaFreeHost, memory);
-    }
-}
-
 /* Plain cudaMemcpy can return early, and is not ordered with non-blocking streams. */
 static gx_status copy_now(gx_backend_device *device, void *to, const void *from, size_t bytes,
                           enum cudaMemcpyKind kind, gx_error **error)

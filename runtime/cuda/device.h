@@ -46,9 +46,6 @@ gx_status gx_cuda_count_free_bytes(gx_backend_device *device, int64_t *bytes, gx
 gx_status gx_cuda_allocate(gx_backend_device *device, size_t bytes, void **memory,
                            gx_error **error);
 void gx_cuda_release(gx_backend_device *device, void *memory);
-gx_status gx_cuda_allocate_pinned(gx_backend_device *device, size_t bytes, void **memory,
-                                  gx_error **error);
-void gx_cuda_release_pinned(gx_backend_device *device, void *memory);
 gx_status gx_cuda_write(gx_backend_device *device, void *to, const void *from, size_t bytes,
                         gx_error **error);
 gx_status gx_cuda_read(gx_backend_device *device, void *to, const void *from, size_t bytes,

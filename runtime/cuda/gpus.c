@@ -29,6 +29,20 @@ bool gx_cuda_has_driver(void)
     return driver_version() != 0;
 }
 
+gx_library_name gx_cuda_name_driver(void)
+{
+    gx_library_name name;
+    int driver = driver_version();
+    int length =
+        snprintf(name.text, sizeof name.text, "runtime %d.%d, with %s", major_of(CUDART_VERSION),
+                 minor_of(CUDART_VERSION), driver ? "a driver" : "no driver");
+    if (driver) {
+        snprintf(name.text + length, sizeof name.text - (size_t)length, " for %d.%d",
+                 major_of(driver), minor_of(driver));
+    }
+    return name;
+}
+
 /* A missing driver and an old one give the same status. Only the version tells them apart. */
 static gx_status fail_for_driver(gx_error **error)
 {

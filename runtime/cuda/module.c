@@ -113,5 +113,6 @@ __attribute__((visibility("default"))) const gx_cuda_module gx_cuda_module_entry
     .abi = GX_CUDA_MODULE_ABI,
     .list_gpus = gx_cuda_list_gpus,
     .has_driver = gx_cuda_has_driver,
+    .name_driver = gx_cuda_name_driver,
     .backend = &backend,
 };

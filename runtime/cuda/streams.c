@@ -1,8 +1,19 @@
 /* Streams, events, copies and peer access. */
 #include "runtime/cuda/streams.h"
 
+#include "runtime/cuda/graphs.h"
+#include "runtime/cuda/pinned.h"
+
 #include <math.h>
 #include <stdlib.h>
+
+/* NVTX is only headers, which some toolkits package apart. */
+#if __has_include(<nvtx3/nvToolsExt.h>)
+#include <nvtx3/nvToolsExt.h>
+#else
+#define nvtxRangePushA(name) ((void)(name))
+#define nvtxRangePop() ((void)0)
+#endif
 
 struct gx_event {
     gx_backend_device *device;
@@ -157,6 +168,16 @@ gx_status gx_cuda_copy(gx_stream *stream, const gx_copy *copy, gx_error **error)
                    stream->handle);
 }
 
+static void begin_range(const char *name)
+{
+    nvtxRangePushA(name);
+}
+
+static void end_range(void)
+{
+    nvtxRangePop();
+}
+
 const gx_stream_api gx_cuda_streams = {
     .create_stream = create_stream,
     .destroy_stream = destroy_stream,
@@ -167,6 +188,12 @@ const gx_stream_api gx_cuda_streams = {
     .wait = wait_for,
     .finish_event = finish_event,
     .elapsed = elapsed,
+    .begin_capture = gx_cuda_begin_capture,
+    .end_capture = gx_cuda_end_capture,
+    .replay = gx_cuda_replay,
+    .destroy_replay = gx_cuda_destroy_replay,
+    .begin_range = begin_range,
+    .end_range = end_range,
     .count_free_bytes = gx_cuda_count_free_bytes,
     .allocate_pinned = gx_cuda_allocate_pinned,
     .release_pinned = gx_cuda_release_pinned,

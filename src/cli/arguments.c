@@ -220,6 +220,10 @@ static bool read_word(const char *word, arguments *args)
     if (!args->command) {
         return read_first_word(word, args);
     }
+    if (args->command == &selftest_command) {
+        return refuse("selftest takes no graph; to check one, write: gpu-exec run %s --verify",
+                      word);
+    }
     if (args->command == &topo_command) {
         return refuse("topo takes no graph; to show a machine file, write --machine %s", word);
     }
@@ -267,12 +271,16 @@ static bool check_combination(const arguments *args, const bool *seen)
     if (args->machine && args->refresh) {
         return refuse("--refresh probes this machine, so it cannot go with --machine");
     }
-    if (!args->graph && !args->parameters && !(args->command->bit & (TOPO | CALIBRATE))) {
+    if (!args->graph && !args->parameters &&
+        !(args->command->bit & (TOPO | CALIBRATE | SELFTEST))) {
         return refuse("%s needs a graph file, as in: gpu-exec %s graphs/two-chains.yaml",
                       args->command->name, args->command->name);
     }
     if (args->machine && args->cpu_devices) {
         return refuse("--cpu-devices splits this machine's cores, so it cannot go with --machine");
+    }
+    if (args->machine && args->gpu_devices) {
+        return refuse("--gpu-devices splits this machine's GPU, so it cannot go with --machine");
     }
     if (args->gpu_model && !args->machine) {
         return refuse("--gpu-model is for a --machine that lacks one; to plan for that GPU, write "

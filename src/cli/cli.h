@@ -34,6 +34,8 @@ typedef struct {
     const char *gpu_model;
     name_list devices;
     unsigned cpu_devices;
+    unsigned gpu_devices;
+    bool no_cuda_graphs;
     unsigned backend; /* a gx_backend_choice */
     bool refresh;
 
@@ -105,7 +107,8 @@ enum {
     COMPARE = 16,
     CALIBRATE = 32,
     IMPORT = 64,
-    SCALE = 128
+    SCALE = 128,
+    SELFTEST = 256
 };
 
 struct command {
@@ -117,7 +120,7 @@ struct command {
 };
 
 extern const command check_command, topo_command, place_command, run_command, compare_command,
-    scale_command, calibrate_command, import_command;
+    scale_command, calibrate_command, import_command, selftest_command;
 extern const command *const commands[];
 extern const size_t command_count;
 
@@ -166,6 +169,7 @@ gx_status load_graph(const arguments *args, workspace *work);
 gx_status load_machine(const arguments *args, workspace *work);
 gx_status make_schedule(const arguments *args, workspace *work);
 gx_graph_options graph_options(const arguments *args);
+gx_discover_options discover_options(const arguments *args, workspace *work);
 gx_place_options place_options(const arguments *args);
 gx_run_options run_options(const arguments *args, workspace *work);
 const char *cache_directory(workspace *work);

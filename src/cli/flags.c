@@ -1,9 +1,9 @@
 /* Every command and every flag, once. Parsing and help both read these tables. */
 #include "cli/cli.h"
 
-const command *const commands[] = {&run_command,       &place_command, &compare_command,
-                                   &scale_command,     &check_command, &topo_command,
-                                   &calibrate_command, &import_command};
+const command *const commands[] = {&run_command,       &place_command,  &compare_command,
+                                   &scale_command,     &check_command,  &topo_command,
+                                   &calibrate_command, &import_command, &selftest_command};
 const size_t command_count = COUNT_OF(commands);
 
 enum {
@@ -12,7 +12,7 @@ enum {
     RUNNING = RUN | COMPARE | SCALE,
     WITH_MACHINE = PLANNING | TOPO | CALIBRATE,
     WITH_GRAPH = PLANNING | CHECK | CALIBRATE,
-    ALL = WITH_MACHINE | WITH_GRAPH | IMPORT
+    ALL = WITH_MACHINE | WITH_GRAPH | IMPORT | SELFTEST
 };
 
 #define FIELD(name) offsetof(arguments, name)
@@ -23,11 +23,14 @@ const flag flags[] = {
     {"--gpu-model", "NAME", FIELD(gpu_model), TEXT, PLANNING | TOPO,
      "the model, where --machine gives none; or one each, as in 2xT4+A10"},
     {"--devices", "gpu0,gpu2", FIELD(devices), NAMES, PLANNING, "compute only on these"},
-    {"--cpu-devices", "N", FIELD(cpu_devices), COUNT, WITH_MACHINE,
+    {"--cpu-devices", "N", FIELD(cpu_devices), COUNT, WITH_MACHINE | SELFTEST,
      "split the cores into N devices, and leave GPUs out"},
-    {"--backend", "auto|cpu|cuda", FIELD(backend), CHOICE, WITH_MACHINE,
+    {"--gpu-devices", "N", FIELD(gpu_devices), COUNT, PLANNING | TOPO | SELFTEST,
+     "split one GPU into N devices, to try copies and waits on it"},
+    {"--backend", "auto|cpu|cuda", FIELD(backend), CHOICE, WITH_MACHINE | SELFTEST,
      "cpu: CPU devices stand in for GPUs; cuda: GPUs or an error"},
-    {"--refresh", NULL, FIELD(refresh), SWITCH, TOPO, "probe the CPU's speed again"},
+    {"--refresh", NULL, FIELD(refresh), SWITCH, TOPO,
+     "probe the CPU's speed and the links between GPUs again"},
     {"--set", "NAME=VALUE", FIELD(params), BINDINGS, WITH_GRAPH | IMPORT,
      "set a graph's param or a model's open dimension; repeatable"},
     {"--policy", "POLICY", FIELD(policy), TEXT, PLACE | RUN,
@@ -49,6 +52,8 @@ const flag flags[] = {
      "let GPUs round f32 products to TF32"},
     {"--no-fuse", NULL, FIELD(no_fuse), SWITCH, PLANNING | CALIBRATE,
      "run every node as it is written, in a step of its own"},
+    {"--no-cuda-graphs", NULL, FIELD(no_cuda_graphs), SWITCH, PLANNING | SELFTEST,
+     "issue each op to its GPU, and replay none"},
     {"--loss", "LOSS", FIELD(training), SETTING, WITH_GRAPH,
      "train, to lower a node, or cross-entropy or mse of the first output"},
     {"--optimizer", "NAME", FIELD(training), SETTING, WITH_GRAPH,

@@ -56,11 +56,11 @@ void print_help(const command *about, FILE *stream)
         return;
     }
     fprintf(stream, "Usage: gpu-exec %s %s[FLAGS]\n%s.\n\nFlags\n", about->name,
-            about == &topo_command        ? ""
-            : about == &calibrate_command ? "[GRAPH] -o FILE "
-            : about == &scale_command     ? "[GRAPH] "
-            : about == &import_command    ? "MODEL -o GRAPH "
-                                          : "GRAPH ",
+            about->bit & (TOPO | SELFTEST) ? ""
+            : about == &calibrate_command  ? "[GRAPH] -o FILE "
+            : about == &scale_command      ? "[GRAPH] "
+            : about == &import_command     ? "MODEL -o GRAPH "
+                                           : "GRAPH ",
             about->summary);
     for (size_t i = 0; i < flag_count; i++) {
         if (flags[i].commands & about->bit) {

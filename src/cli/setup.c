@@ -70,20 +70,27 @@ static gx_status discover_machine(const gx_discover_options *options, workspace 
     return status == GX_OK ? gx_machine_discover(options, &work->machine, &work->error) : status;
 }
 
-gx_status load_machine(const arguments *args, workspace *work)
+gx_discover_options discover_options(const arguments *args, workspace *work)
 {
-    gx_place_options placing = place_options(args);
-    gx_discover_options options = {
-        .size = sizeof options,
+    return (gx_discover_options){
+        .size = sizeof(gx_discover_options),
         .graph = work->graph,
-        .placing = &placing,
         .cpu_devices = args->cpu_devices,
+        .gpu_devices = args->gpu_devices,
+        .no_cuda_graphs = args->no_cuda_graphs,
         .backend = (gx_backend_choice)args->backend,
         .cache_directory = cache_directory(work),
         .probe = args->command == &calibrate_command ? GX_PROBE_NEVER
                  : args->refresh                     ? GX_PROBE_REFRESH
                                                      : GX_PROBE_CACHED,
     };
+}
+
+gx_status load_machine(const arguments *args, workspace *work)
+{
+    gx_place_options placing = place_options(args);
+    gx_discover_options options = discover_options(args, work);
+    options.placing = &placing;
     gx_machine_options naming = {.size = sizeof naming, .gpu_model = args->gpu_model};
     show_progress(NULL, "looking at the machine", 0, 1);
     gx_status status = args->machine

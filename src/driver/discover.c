@@ -3,16 +3,20 @@
 
 #include "base/options.h"
 #include "base/text.h"
+#include "driver/logical_gpus.h"
+#include "driver/peers.h"
 #include "driver/probe.h"
 #include "driver/stand_ins.h"
 #include "io/hwloc.h"
 #include "runtime/cuda_loader.h"
 #include "runtime/nvml/nvml.h"
 
-GX_ASSERT_ENDS_WITH(gx_discover_options, reserved);
+GX_ASSERT_ENDS_WITH(gx_discover_options, no_cuda_graphs);
 
 /* What is known of the GPUs, as discovery goes on. */
 typedef struct {
+    const gx_discover_options *options;
+    const gx_cuda_module *module;
     uint32_t on_bus;
     bool required;
     bool has_driver;
@@ -23,10 +27,14 @@ typedef struct {
 static gx_status list_gpus(gpu_search *search, gx_gpu_facts *gpus, uint32_t *count,
                            gx_error **error)
 {
-    const gx_cuda_module *module;
-    GX_TRY(gx_cuda_load(&module, error));
-    search->has_driver = module->has_driver();
-    return module->list_gpus(gpus, count, error);
+    GX_TRY(gx_cuda_load(&search->module, error));
+    search->has_driver = search->module->has_driver();
+    return search->module->list_gpus(gpus, count, error);
+}
+
+static const char *requiring_flag(const gpu_search *search)
+{
+    return search->options->gpu_devices ? "--gpu-devices" : "--backend cuda";
 }
 
 /* CUDA failing is an error where a GPU was asked for or is likely to be there, and else only worth
@@ -40,7 +48,7 @@ static gx_status judge_cuda_failure(gx_machine *machine, const gpu_search *searc
                        search->on_bus, gx_plural(search->on_bus), gx_error_message(cause), offer);
     }
     if (search->required) {
-        return gx_fail(error, GX_FAILED, "--backend cuda cannot be used: %s",
+        return gx_fail(error, GX_FAILED, "%s cannot be used: %s", requiring_flag(search),
                        gx_error_message(cause));
     }
     if (search->has_driver) {
@@ -50,54 +58,86 @@ static gx_status judge_cuda_failure(gx_machine *machine, const gpu_search *searc
                           gx_error_message(cause));
 }
 
+/* Replaces `*machine`, in whose arena `gpus` is. */
+static gx_status describe_gpus(gx_machine **machine, gpu_search *search, gx_gpu_facts *gpus,
+                               uint32_t count, gx_error **error)
+{
+    const gx_discover_options *options = search->options;
+    gx_gpu_links *links;
+    gx_link_faults faults = {0};
+    GX_ALLOC((*machine)->arena, links, GX_MAX_GPUS);
+    links = gx_nvml_describe(gpus, count, links) ? links : NULL;
+    if (options->gpu_devices) {
+        count = options->gpu_devices;
+        gx_share_first_gpu(gpus, links, count);
+    } else {
+        GX_TRY(gx_try_peer_links(search->module->backend, options, gpus, count, &faults, error));
+    }
+    gx_machine *with_gpus;
+    GX_TRY(gx_hwloc_discover(&(gx_discovery){gpus, count, .links = links}, &with_gpus,
+                             &search->on_bus, error));
+    gx_machine_free(*machine);
+    *machine = with_gpus;
+    with_gpus->replays = !options->no_cuda_graphs;
+    return options->gpu_devices > 1 ? gx_settle_logical_gpus(with_gpus, error)
+                                    : gx_note_link_faults(with_gpus, &faults);
+}
+
 /* Replaces `*machine`, which has CPU devices only, if CUDA has any GPU to add. */
 static gx_status add_gpus(gx_machine **machine, gpu_search *search, gx_error **error)
 {
-    gx_discovery request = {0};
+    uint32_t count = 0;
     gx_gpu_facts *gpus;
     GX_ALLOC((*machine)->arena, gpus, GX_MAX_GPUS);
     gx_error *cause = NULL;
-    gx_status status = list_gpus(search, gpus, &request.gpu_count, &cause);
+    gx_status status = list_gpus(search, gpus, &count, &cause);
     if (status != GX_OK) {
         search->cuda_failed = true;
         status = judge_cuda_failure(*machine, search, cause, error);
         gx_error_free(cause);
         return status;
     }
-    if (request.gpu_count == 0) {
+    if (count == 0) {
         return search->required
-                   ? gx_fail(error, GX_FAILED, "--backend cuda cannot be used: CUDA shows no GPU%s",
+                   ? gx_fail(error, GX_FAILED, "%s cannot be used: CUDA shows no GPU%s",
+                             requiring_flag(search),
                              search->on_bus ? " (is CUDA_VISIBLE_DEVICES set?)" : "")
                    : GX_OK;
     }
-    gx_machine *with_gpus;
-    gx_gpu_links *links;
-    GX_ALLOC((*machine)->arena, links, request.gpu_count);
-    request.gpus = gpus;
-    request.links = gx_nvml_describe(gpus, request.gpu_count, links) ? links : NULL;
-    GX_TRY(gx_hwloc_discover(&request, &with_gpus, &search->on_bus, error));
-    gx_machine_free(*machine);
-    *machine = with_gpus;
     search->added = true;
+    return describe_gpus(machine, search, gpus, count, error);
+}
+
+static gx_status check_options(const gx_discover_options *options, gx_error **error)
+{
+    if (options->backend == GX_BACKEND_CUDA && options->cpu_devices) {
+        return gx_fail(error, GX_INVALID,
+                       "--cpu-devices leaves the GPUs out, so it cannot go with --backend cuda");
+    }
+    if (options->gpu_devices && (options->cpu_devices || options->backend == GX_BACKEND_CPU)) {
+        return gx_fail(error, GX_INVALID,
+                       "%s leaves the GPUs out, so it cannot go with --gpu-devices",
+                       options->cpu_devices ? "--cpu-devices" : "--backend cpu");
+    }
+    if (options->cpu_devices > GX_MAX_DEVICES) {
+        return gx_fail(error, GX_INVALID, "--cpu-devices can be at most %d", GX_MAX_DEVICES);
+    }
+    if (options->gpu_devices > GX_MAX_GPUS) {
+        return gx_fail(error, GX_INVALID, "--gpu-devices can be at most %d", GX_MAX_GPUS);
+    }
     return GX_OK;
 }
 
 static gx_status discover(const gx_discover_options *options, gx_machine **machine,
                           gx_error **error)
 {
-    bool required = options->backend == GX_BACKEND_CUDA;
-    if (required && options->cpu_devices) {
-        return gx_fail(error, GX_INVALID,
-                       "--cpu-devices leaves the GPUs out, so it cannot go with --backend cuda");
-    }
-    if (options->cpu_devices > GX_MAX_DEVICES) {
-        return gx_fail(error, GX_INVALID, "--cpu-devices can be at most %d", GX_MAX_DEVICES);
-    }
+    bool required = options->backend == GX_BACKEND_CUDA || options->gpu_devices;
+    GX_TRY(check_options(options, error));
     gx_demand wanted;
     GX_TRY(gx_read_demand(options, &wanted, error));
     gx_discovery request = {.cpu_devices = options->cpu_devices,
                             .least_cpu_devices = wanted.devices};
-    gpu_search search = {.required = required};
+    gpu_search search = {options, .required = required};
     GX_TRY(gx_hwloc_discover(&request, machine, &search.on_bus, error));
     bool left_out = options->backend == GX_BACKEND_CPU || options->cpu_devices;
     if (!left_out && (required || search.on_bus || gx_cuda_may_be_present())) {

@@ -92,6 +92,7 @@ gx_status gx_machine_recognize(gx_machine *machine, const gx_discover_options *o
     if (!gx_machine_names_its_host(machine)) {
         return GX_OK;
     }
+    machine->replays = !known.no_cuda_graphs && known.backend != GX_BACKEND_CPU;
     gx_demand wanted;
     GX_TRY(gx_read_demand(&known, &wanted, error));
     GX_TRY(gx_count_gpus(machine) ? GX_OK : appoint_stand_ins(machine, wanted));

@@ -50,8 +50,8 @@ gx_status gx_read_demand(const gx_discover_options *options, gx_demand *demand, 
 void gx_look_for_nccl(gx_machine *machine, gx_demand wanted)
 {
     const gx_cuda_module *cuda;
-    if (wanted.replicas > 1 && gx_machine_count(machine, GX_DEVICE_GPU) > 1 &&
-        gx_cuda_load(&cuda, NULL) == GX_OK) {
+    if (wanted.replicas > 1 && !machine->lacks_nccl &&
+        gx_machine_count(machine, GX_DEVICE_GPU) > 1 && gx_cuda_load(&cuda, NULL) == GX_OK) {
         machine->lacks_nccl =
             !cuda->backend->collectives || !cuda->backend->collectives->is_present();
     }

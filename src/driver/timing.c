@@ -8,6 +8,8 @@
 #include "driver/outputs.h"
 #include "driver/window.h"
 
+#include <string.h>
+
 static gx_status time_step(gx_session *session, int64_t *ns, gx_error **error)
 {
     int64_t start_ns = gx_now_ns();
@@ -113,11 +115,39 @@ static gx_status time_overlapped(const gx_bench *bench, gx_session *session, gx_
     return gx_read_outputs(run->arena, plan, session, window.end - 1, &run->outputs, error);
 }
 
+/* Where that fails, the run goes on with plain streams, and with their prediction. */
+static gx_status start_replaying(const gx_bench *bench, gx_session *session, gx_run *run)
+{
+    if (!run->schedule->plan->replays || strcmp(run->venue.backend, "cuda") != 0) {
+        return GX_OK;
+    }
+    if (bench->options.check_finite) {
+        run->schedule = run->schedule->streamed;
+        return GX_OK;
+    }
+    gx_error *cause = NULL;
+    int64_t start_ns = gx_now_ns();
+    gx_status status = gx_session_capture(session, &cause);
+    run->timings.setup_ns += gx_now_ns() - start_ns;
+    if (status == GX_FAILED) {
+        const gx_schedule *planned = run->schedule;
+        run->schedule = planned->streamed;
+        status = gx_strings_add(run->arena, &run->venue.notes,
+                                "A step could not be captured as CUDA Graphs (%s), so its ops are "
+                                "issued one by one. That is predicted to take %s, in place of %s.",
+                                gx_error_message(cause), gx_show_ns(run->schedule->step_ns).text,
+                                gx_show_ns(planned->step_ns).text);
+    }
+    gx_error_free(cause);
+    return status;
+}
+
 gx_status gx_time_steps(const gx_bench *bench, gx_session *session, gx_run *run, gx_error **error)
 {
     gx_bench_report(bench, "warming up", 0, bench->options.warmup);
     gx_session_count_from(session, bench->feed.start.steps);
     GX_TRY(time_step(session, &run->timings.first_run_ns, error));
+    GX_TRY(start_replaying(bench, session, run));
     return gx_schedule_overlaps(run->schedule) ? time_overlapped(bench, session, run, error)
                                                : time_one_by_one(bench, session, run, error);
 }

@@ -72,6 +72,16 @@ bool gx_kernel_exists(gx_device_kind kind, const char *kernel, gx_dtype dtype)
     return row && (kind == GX_DEVICE_CPU ? row->cpu_dtypes : row->gpu_dtypes) >> dtype & 1;
 }
 
+const char *gx_gpu_kernel_name(size_t index)
+{
+    for (size_t i = 0; i < GX_COUNT_OF(table); i++) {
+        if (table[i].gpu_dtypes && index-- == 0) {
+            return table[i].kernel;
+        }
+    }
+    return NULL;
+}
+
 bool gx_kernel_needs_workspace(const char *kernel)
 {
     const support *row = find(kernel);

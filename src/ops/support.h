@@ -10,7 +10,11 @@
  * of `dtype`. */
 bool gx_kernel_exists(gx_device_kind kind, const char *kernel, gx_dtype dtype);
 
-/* Whether it needs a share of a GPU's workspace, for cuBLAS, cuDNN or the parts of a long sum. */
+/* The kernels that GPUs have, each of which CPU devices have too; NULL past the last. */
+const char *gx_gpu_kernel_name(size_t index);
+
+/* Whether a kernel needs a share of a GPU's workspace, for cuBLAS, cuDNN or the parts of a long
+ * sum. */
 bool gx_kernel_needs_workspace(const char *kernel);
 
 #endif

@@ -2,6 +2,7 @@
 #include "plan/lower.h"
 
 #include "base/heap.h"
+#include "plan/chains.h"
 #include "plan/memory.h"
 
 typedef struct {
@@ -389,7 +390,8 @@ static gx_status build_plan(lowering *state)
         }
     }
     GX_TRY(mark_outputs(state));
-    return gx_plan_memory(state->scratch, state->plan);
+    GX_TRY(gx_plan_memory(state->scratch, state->plan));
+    return gx_find_chains(state->plan);
 }
 
 static gx_status lower_once(gx_plan blank, const gx_placement *placement, bool eager,

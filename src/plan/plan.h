@@ -47,6 +47,7 @@ typedef struct {
     uint32_t first_write;  /* a run of buffers, one for each of its outputs */
     uint32_t write_count;
     uint32_t lag;
+    bool is_chained; /* to the op before it in its queue: see plan/chains.h */
     GX_VECTOR(gx_wait) waits;
 } gx_step;
 
@@ -91,6 +92,7 @@ typedef struct {
     const gx_graph *graph;
     const gx_machine *machine;
     uint32_t in_flight;
+    bool replays; /* it has chains, and each is issued as one */
     GX_VECTOR(gx_queue) queues;
     GX_VECTOR(gx_step) steps;
     GX_VECTOR(gx_buffer) buffers;

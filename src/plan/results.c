@@ -70,6 +70,25 @@ const char *gx_limit_words(gx_limit limit)
 }
 
 /* The loader works on the next batch during this one, so a step takes the longer of the two. */
+gx_status gx_schedule_add_streamed(gx_schedule *schedule)
+{
+    gx_schedule streamed = {
+        .arena = schedule->arena,
+        .policy = schedule->policy,
+        .unfused = schedule->unfused,
+        .tf32 = schedule->tf32,
+        .for_throughput = schedule->for_throughput,
+        .most_in_flight = schedule->most_in_flight,
+        .placement = schedule->placement,
+        .lower_bound_ns = schedule->lower_bound_ns,
+    };
+    GX_KEEP(streamed.plan,
+            gx_arena_copy(schedule->arena, schedule->plan, 1, sizeof *streamed.plan));
+    streamed.plan->replays = false;
+    GX_KEEP(schedule->streamed, gx_arena_copy(schedule->arena, &streamed, 1, sizeof streamed));
+    return GX_OK;
+}
+
 void gx_schedule_feed(gx_schedule *schedule, int64_t samples, double samples_per_s)
 {
     int64_t loading_ns = samples_per_s > 0 ? gx_whole_ns(1e9 * (double)samples / samples_per_s) : 0;

@@ -96,6 +96,10 @@ struct gx_schedule {
     const char *verdict;
     GX_VECTOR(gx_explanation) explanations;
     gx_strings assumptions;
+
+    /* If the plan replays: the same steps issued one by one, in case they cannot be captured. It
+     * borrows from this schedule, and is never freed itself. */
+    gx_schedule *streamed;
 };
 
 typedef struct {
@@ -194,6 +198,9 @@ const char *gx_limit_words(gx_limit limit);
 
 /* Sets the samples, and slows a finished schedule to the pace of a loader, unless its rate is 0. */
 void gx_schedule_feed(gx_schedule *schedule, int64_t samples, double samples_per_s);
+
+/* Gives a schedule that replays its `streamed` one, with no times yet. */
+gx_status gx_schedule_add_streamed(gx_schedule *schedule);
 
 /* A step's predicted time. */
 static inline int64_t gx_schedule_length_ns(const gx_schedule *schedule, uint32_t step)

@@ -99,6 +99,7 @@ void gx_json_schedule(gx_json_writer *writer, const gx_schedule *schedule)
     gx_json_member(writer, "predicted_ns", json_integer(schedule->step_ns));
     gx_json_members(writer, gx_json_reasons(schedule));
     gx_json_member(writer, "limited_by", json_string(gx_limit_key(schedule->limited_by)));
+    gx_json_member(writer, "cuda_graphs", json_boolean(plan->replays));
     gx_json_member(writer, "placement", gx_json_placement(schedule, 0));
     gx_json_formation(writer, schedule);
     gx_json_member(writer, "explanations", gx_json_explanations(schedule));

@@ -112,6 +112,7 @@ static cudaError_t get_attribute(int *value, enum cudaDeviceAttr attribute, int 
         {cudaDevAttrComputeCapabilityMajor, properties.major},
         {cudaDevAttrComputeCapabilityMinor, properties.minor},
         {cudaDevAttrAsyncEngineCount, properties.asyncEngineCount},
+        {cudaDevAttrHostNumaId, 0},
         {cudaDevAttrWarpSize, properties.warpSize},
         {cudaDevAttrMaxThreadsPerBlock, properties.maxThreadsPerBlock},
         {cudaDevAttrMaxThreadsPerMultiProcessor, properties.maxThreadsPerMultiProcessor},

@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/random.h"
+#include "plan/chains.h"
 #include "plan/lower.h"
 #include "plan/verify.h"
 
@@ -96,6 +97,7 @@ static gx_plan *lower_for(const gx_graph *graph, const gx_placement *placement, 
         fixture_machine(fixture_text("devices: [%s]\nswitches: [sw]\nlinks: [%s]\ncontention: %s",
                                      devices, links, contention ? "true" : "false"));
     gx_plan *plan;
+    ((gx_machine *)machine)->replays = true;
     assert_ok(gx_lower(graph, machine, placement, in_flight, &plan, &test_error));
     return fixture_keep_plan(plan);
 }
@@ -154,6 +156,7 @@ const random_run *random_pipeline_new(uint64_t seed)
     uint32_t in_flight = seed % 11 == 10 ? 200 : 2 + (uint32_t)(seed % 5);
     random_run *run = make_run(seed, in_flight, seed % 3 == 1, seed % 2);
     draw_lags(&(gx_random){seed}, run->plan);
+    assert_ok(gx_find_chains(run->plan));
     assert_ok(gx_plan_verify(run->plan, &test_error));
     return run;
 }

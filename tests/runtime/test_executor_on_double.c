@@ -43,10 +43,11 @@ START_TEST(any_order_of_streams_gives_the_right_values)
     gx_session *session;
     assert_ok(open_session(run->plan, (uint64_t)_i, &session));
     assert_ok(random_run_feed(run, session, &test_error));
-    long set_up_copies = gx_double_get_counters().pageable_copies;
+    gx_double_counters set_up = gx_double_get_counters();
     for (uint32_t iterations = 1; iterations <= 4; iterations += 3) {
         assert_ok(gx_session_run(session, iterations, &test_error));
         random_run_check(run, session, iterations - 1);
+        assert_ok(iterations == 1 && _i % 4 < 2 ? gx_session_capture(session, &test_error) : GX_OK);
     }
     gx_trace trace = {gx_arena_array(fixture_arena(), run->plan->steps.count, sizeof(gx_span)), 0};
     assert_ok(gx_session_trace(session, &trace, &test_error));
@@ -54,8 +55,10 @@ START_TEST(any_order_of_streams_gives_the_right_values)
 
     gx_double_counters counters = gx_double_get_counters();
     ck_assert_int_eq(counters.complaints, 0);
-    ck_assert_int_eq(counters.pageable_copies, set_up_copies);
-    ck_assert(counters.peer_copies > 0 && counters.staged_copies > 0);
+    ck_assert_int_eq(counters.pageable_copies, set_up.pageable_copies);
+    ck_assert_int_gt(counters.peer_copies, set_up.peer_copies);
+    ck_assert_int_eq(counters.staged_copies, 0);
+    ck_assert_int_eq(counters.graph_launches > 0, _i % 4 < 2 && run->plan->replays);
     close_session(session);
 }
 END_TEST
@@ -69,6 +72,7 @@ START_TEST(any_lags_give_each_iteration_its_own_values)
     gx_trace trace = {gx_arena_array(fixture_arena(), run->plan->steps.count, sizeof(gx_span)), 0};
     assert_ok(gx_session_trace(session, &trace, &test_error));
     random_run_check(run, session, 0);
+    assert_ok(_i % 3 ? gx_session_capture(session, &test_error) : GX_OK);
 
     gx_double_live ready = gx_double_get_live();
     random_run_stream(run, session);
@@ -248,7 +252,7 @@ START_TEST(a_failure_names_a_gpu_and_its_work_and_leaks_nothing)
 {
     const random_run *run = random_run_new(4, 1, false);
     for (long nth = 1; nth <= 13; nth += 4) {
-        check_failure(run, failures[_i], nth, 2);
+        check_failure(run, failures[_i], nth, 20);
     }
 }
 END_TEST
@@ -257,7 +261,7 @@ START_TEST(so_does_a_failure_with_several_iterations_in_flight)
 {
     const random_run *run = random_pipeline_new((uint64_t)_i);
     for (long nth = 1; nth <= 81; nth *= 3) {
-        check_failure(run, failures[_i], nth, 20);
+        check_failure(run, failures[_i], nth, 100);
     }
 }
 END_TEST

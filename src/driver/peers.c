@@ -1,0 +1,184 @@
+/* Finds the peer links that cannot be trusted. */
+#include "driver/peers.h"
+
+#include "base/numbers.h"
+#include "base/options.h"
+#include "base/text.h"
+#include "runtime/cache.h"
+#include "runtime/copy_check.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Changes whenever links are tried or stored differently. */
+#define FINDINGS_FORMAT "peers 1"
+
+typedef struct {
+    const gx_backend *backend;
+    gx_gpu_facts *gpus;
+    uint32_t count;
+    uint64_t allowed;
+    gx_backend_device *devices[GX_MAX_GPUS];
+} survey;
+
+/* All of them, unless --devices names each by its number. */
+static uint64_t allowed_gpus(const gx_place_options *placing)
+{
+    uint64_t allowed = placing->device_count ? 0 : UINT64_MAX;
+    for (size_t i = 0; i < placing->device_count; i++) {
+        gx_device_name name;
+        if (!strpbrk(placing->devices[i], "0123456789") ||
+            !gx_device_name_parse(placing->devices[i], &name)) {
+            return UINT64_MAX;
+        }
+        allowed |= name.kind == GX_DEVICE_GPU && name.number < GX_MAX_GPUS
+                       ? UINT64_C(1) << name.number
+                       : 0;
+    }
+    return allowed;
+}
+
+static bool is_to_be_tried(const survey *state, uint32_t a, uint32_t b)
+{
+    return state->allowed >> a & state->allowed >> b & state->gpus[a].peers >> b &
+           state->gpus[b].peers >> a & 1;
+}
+
+static gx_status check_pair(survey *state, uint32_t a, uint32_t b, gx_peer_state *found,
+                            gx_error **error)
+{
+    for (int end = 0; end < 2; end++) {
+        uint32_t index = end ? b : a;
+        gx_device_setup setup = {.cuda_index = (int)index};
+        GX_TRY(state->devices[index] ? GX_OK
+                                     : state->backend->open(&setup, &state->devices[index], error));
+    }
+    return gx_check_peers(state->backend, state->devices[a], state->devices[b], found, error);
+}
+
+static void try_pair(survey *state, uint32_t a, uint32_t b, gx_link_faults *faults)
+{
+    gx_peer_state found = GX_PEERS_UNTRIED;
+    gx_error *cause = NULL;
+    if (check_pair(state, a, b, &found, &cause) != GX_OK && !*faults->cause) {
+        snprintf(faults->cause, sizeof faults->cause, "%s", gx_error_message(cause));
+    }
+    gx_error_free(cause);
+    faults->refused[a] |= (uint64_t)(found == GX_PEERS_REFUSED) << b;
+    faults->corrupt[a] |= (uint64_t)(found == GX_PEERS_CORRUPT) << b;
+    faults->untried[a] |= (uint64_t)(found == GX_PEERS_UNTRIED) << b;
+}
+
+/* Whether there is anything worth keeping: some pair, and an answer for each. */
+static bool try_pairs(survey *state, gx_link_faults *faults)
+{
+    bool has_pair = false;
+    bool is_whole = true;
+    for (uint32_t a = 0; a < state->count; a++) {
+        for (uint32_t b = a + 1; b < state->count; b++) {
+            if (is_to_be_tried(state, a, b)) {
+                has_pair = true;
+                try_pair(state, a, b, faults);
+            }
+        }
+        is_whole &= !faults->untried[a];
+    }
+    for (uint32_t i = 0; i < state->count; i++) {
+        state->backend->close(state->devices[i]);
+    }
+    return has_pair && is_whole;
+}
+
+/* The IOMMU's settings change only with a restart. Where that cannot be seen, nothing is cached. */
+static gx_cache_entry entry_for(const survey *state, const char *folder)
+{
+    char boot[64] = FINDINGS_FORMAT;
+    FILE *stream = fopen("/proc/sys/kernel/random/boot_id", "re");
+    size_t used = strlen(boot);
+    bool knows_boot = stream && fgets(boot + used, (int)(sizeof boot - used), stream);
+    if (stream) {
+        fclose(stream);
+    }
+    uint64_t key =
+        gx_hash(gx_hash(GX_HASH_START, boot, strlen(boot)), &state->allowed, sizeof state->allowed);
+    for (const gx_gpu_facts *gpu = state->gpus; gpu < state->gpus + state->count; gpu++) {
+        key = gx_hash(gx_hash(key, gpu->pci, strlen(gpu->pci)), &gpu->peers, sizeof gpu->peers);
+    }
+    return (gx_cache_entry){knows_boot ? folder : NULL, "peers", key};
+}
+
+gx_status gx_try_peer_links(const gx_backend *backend, const gx_discover_options *options,
+                            gx_gpu_facts *gpus, uint32_t count, gx_link_faults *faults,
+                            gx_error **error)
+{
+    gx_place_options placing;
+    GX_TRY(gx_options_read(&placing, sizeof placing, options->placing, error));
+    survey state = {backend, gpus, count, allowed_gpus(&placing)};
+    gx_cache_entry entry = entry_for(&state, options->cache_directory);
+    gx_file_contents kept;
+    gx_arena *scratch = gx_arena_new();
+    *faults = (gx_link_faults){0};
+    if (options->probe == GX_PROBE_CACHED && gx_cache_read(scratch, entry, &kept) &&
+        kept.count == sizeof *faults) {
+        memcpy(faults, kept.bytes, sizeof *faults);
+    } else if (try_pairs(&state, faults)) {
+        gx_cache_write(scratch, entry, &(gx_file_contents){(char *)faults, sizeof *faults});
+    }
+    gx_arena_free(scratch);
+    for (uint32_t a = 0; a < count; a++) {
+        gpus[a].peers &= ~(faults->refused[a] | faults->corrupt[a]);
+    }
+    return GX_OK;
+}
+
+/* Like "gpu0 and gpu1", or "gpu0 and gpu1, and 2 more pairs,"; empty if there is none. */
+typedef struct {
+    char text[64];
+} pair_list;
+
+static pair_list list_pairs(const uint64_t *partners)
+{
+    pair_list list = {""};
+    int more = -1;
+    for (uint32_t a = 0; a < GX_MAX_GPUS; a++) {
+        if (partners[a] && more < 0) {
+            snprintf(list.text, sizeof list.text, "gpu%u and gpu%d", a,
+                     __builtin_ctzll(partners[a]));
+        }
+        more += __builtin_popcountll(partners[a]);
+    }
+    if (more > 0) {
+        size_t used = strlen(list.text);
+        snprintf(list.text + used, sizeof list.text - used, " (and %d more pair%s)", more,
+                 gx_plural((uint32_t)more));
+    }
+    return list;
+}
+
+gx_status gx_note_link_faults(gx_machine *machine, const gx_link_faults *faults)
+{
+    pair_list corrupt = list_pairs(faults->corrupt);
+    pair_list refused = list_pairs(faults->refused);
+    pair_list untried = list_pairs(faults->untried);
+    gx_arena *arena = machine->arena;
+    if (*corrupt.text) {
+        machine->lacks_nccl = true;
+        GX_TRY(gx_strings_add(arena, &machine->notes,
+                              "Warning: direct copies between %s corrupt data, though every call "
+                              "succeeds. They are staged through the host, "
+                              "NCCL is not used, and plans allow for that. Other programs are at "
+                              "risk too. " GX_IOMMU_ADVICE,
+                              corrupt.text));
+    }
+    if (*refused.text) {
+        GX_TRY(gx_strings_add(arena, &machine->notes,
+                              "The driver offers peer access between %s but refuses to enable it, "
+                              "so those copies are staged through the host.",
+                              refused.text));
+    }
+    return *untried.text ? gx_strings_add(arena, &machine->notes,
+                                          "The link between %s could not be checked (%s), and is "
+                                          "taken to work; a run checks it before using it.",
+                                          untried.text, faults->cause)
+                         : GX_OK;
+}
