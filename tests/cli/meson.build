@@ -2,10 +2,11 @@ cli_tests = [
   'caveats', 'data', 'errors', 'examples', 'help', 'json', 'names', 'npy', 'ops', 'placements', 'stand_ins',
   'calibrate', 'op_timings', 'probe', 'search', 'terminal', 'topo', 'trace', 'writing',
   'networks', 'onnx_models', 'onnx_nodes', 'onnx_reading', 'onnx_refusals', 'safetensors', 'finite',
-  'ensemble', 'questions', 'scale',
+  'ensemble', 'questions', 'scale', 'selftest',
   'gradients', 'checkpoints', 'training', 'training_settings', 'onnx_training',
 ]
 cli_double_tests = [
+  'double_links', 'double_replay', 'double_selftest',
   'double_calibrate', 'double_examples', 'double_failures', 'double_machine', 'double_ops',
   'double_onnx_models', 'double_onnx_nodes', 'double_finite', 'double_gradients', 'double_training',
   'double_onnx_training',
@@ -36,6 +37,10 @@ if is_variable('cuda_double_lib')
     'GX_TEST_NVML_DOUBLE': nvml_double_lib.full_path(),
   }
   cli_needs += [cuda_module, cuda_double_lib, nvml_double_lib]
+  if is_variable('nvtx_listener')
+    cli_env += {'GX_TEST_NVTX_LISTENER': nvtx_listener.full_path()}
+    cli_needs += nvtx_listener
+  endif
 endif
 
 foreach name : cli_tests

@@ -72,6 +72,9 @@ def share_kernels():
 def double(**settings):
     """The environment that puts the double in CUDA's place: peer=0 sets GX_DOUBLE_PEER."""
     share_kernels()
+    # What was found of one double's links must not pass for the next one's.
+    for findings in Path(CACHE).glob("gpu-exec/*.peers"):
+        findings.unlink(missing_ok=True)
     return {
         "LD_PRELOAD": os.path.abspath(DOUBLE),
         "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",

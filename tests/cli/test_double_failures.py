@@ -33,12 +33,15 @@ class Failures(CommandTest):
                 self.assertIn(f"{DEVICES[name]}: relu '{name}' failed", message)
 
     def test_a_refused_copy_names_its_value_and_ends(self):
+        # Discovery and the run each try the link, with four sizes both ways.
+        self.assertIn("gpu0: cannot check the link to gpu1", self.failure("cudaMemcpyPeerAsync", 9))
         self.assertRegex(
-            self.failure("cudaMemcpyPeerAsync", 1),
+            self.failure("cudaMemcpyPeerAsync", 17),
             "the copy of 'first' from gpu0 to gpu1 failed",
         )
         self.assertRegex(
-            self.failure("cudaMemcpyAsync", 1), "gpu0: the copy of 'x' from cpu0 to gpu0 failed"
+            self.failure("cudaMemcpyAsync", 1, peer=0),
+            "gpu0: the copy of 'x' from cpu0 to gpu0 failed",
         )
 
     def test_a_kernel_that_fails_later_is_among_the_unfinished_nodes(self):
@@ -51,9 +54,11 @@ class Failures(CommandTest):
                 self.assertIn(device, message)
 
     def test_so_is_a_copy(self):
-        for nth, value in enumerate(["x", "first", "second", "third", "host", "last"], 1):
+        for nth, value in enumerate(
+            ["x", *["first"] * 2, *["second"] * 2, "third", "host", "last"], 1
+        ):
             with self.subTest(nth=nth):
-                message = self.failure("copy", nth, seed=nth, peer=nth % 2)
+                message = self.failure("copy", nth, seed=nth, peer=0)
                 self.assertRegex(message, rf"^gpu-exec: gpu\d: .*the copy of '{value}'")
 
     def test_any_call_can_fail(self):
@@ -62,7 +67,7 @@ class Failures(CommandTest):
         statuses = []
         while statuses[-3:] != [0, 0, 0]:
             nth = 1 + 7 * len(statuses)
-            env = double(fail=f"any:{nth}")
+            env = double(fail=f"any:{nth}", peer=0)
             done = self.command(
                 *self.relay(), "--backend", "cuda", "--verify", status=None, env=env
             )

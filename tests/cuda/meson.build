@@ -10,12 +10,13 @@ cuda_test_dep = declare_dependency(
   dependencies: [conformance_dep, dl_dep],
 )
 
-foreach name : ['cache', 'conformance_on_double', 'devices', 'libraries', 'refusals', 'teams']
+foreach name : ['cache', 'conformance_on_double', 'devices', 'libraries', 'pinned', 'refusals', 'teams']
   test(
     'cuda_' + name,
     executable(
       'test_' + name, 'test_@0@.c'.format(name),
       dependencies: [cuda_double_dep, cuda_test_dep],
+      export_dynamic: name == 'pinned',
     ),
     depends: cuda_module,
     suite: 'cuda',
@@ -78,6 +79,10 @@ if cc.has_header('nccl.h', dependencies: cuda_headers_dep)
     include_directories: includes,
     dependencies: cuda_headers_dep,
   )
+endif
+
+if cc.has_header('nvtx3/nvToolsExt.h', dependencies: cuda_headers_dep)
+  nvtx_listener = shared_module('nvtx_listener', 'nvtx_listener.c', dependencies: cuda_headers_dep)
 endif
 
 test('cuda_exports', find_program('check_exports.sh'), args: cuda_module, suite: 'cuda')
