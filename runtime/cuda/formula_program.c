@@ -30,7 +30,9 @@ enum {
     /* Fewer elements take no time either way, and a program with a tail is slower to compile. */
     FEWEST_TO_RUN_ON = 1024,
     /* Running on costs each lane its own position along every axis. */
-    MOST_AXES_TO_RUN_ON = 3
+    MOST_AXES_TO_RUN_ON = 3,
+    /* A thread holds a group of each at once. More of the widest would spill on Pascal. */
+    MOST_WIDE_OPERANDS = 32
 };
 
 /* The output's axes, innermost first, with those joined that every operand treats alike. */
@@ -67,7 +69,9 @@ static int64_t widest_element_bytes(const gx_cuda_formula *job, const layout *ax
 
 static void choose_width(const gx_cuda_formula *job, layout *axes)
 {
-    int64_t element_bytes = widest_element_bytes(job, axes);
+    int narrowing = job->operand_count > MOST_WIDE_OPERANDS ? 4 : 1;
+    int64_t element_bytes =
+        gx_min(widest_element_bytes(job, axes) * narrowing, GX_WIDEST_WORD_BYTES);
     int widest = (int)(GX_WIDEST_WORD_BYTES / element_bytes);
     axes->runs_on = axes->sizes[0] % widest != 0 && axes->rank <= MOST_AXES_TO_RUN_ON &&
                     gx_tensor_elements(&job->output) >= FEWEST_TO_RUN_ON;

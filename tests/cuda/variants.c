@@ -199,6 +199,10 @@ static const char *draft_formula(int kind, gx_dtype dtype, draft *formula)
         join_operands(formula, GX_FORMULA_MOST_OPERANDS, false);
         return "the most operands";
     case 2:
+        *formula = (draft){.output = {dtype, 1, {4096}}};
+        join_operands(formula, GX_FORMULA_MOST_OPERANDS / 2, false);
+        return "the most wide operands";
+    case 3:
         *formula = (draft){.output = {dtype, GX_MAX_RANK, {3, 3, 3, 3, 3, 3, 3, 16}}};
         join_operands(formula, GX_MAX_RANK + 1, true);
         return "the most axes";

@@ -12,9 +12,9 @@ typedef struct {
 typedef GX_VECTOR(variant) variant_list;
 
 /* Formulas have no end, so these kinds of them stand for the rest: every term, the most operands,
- * the most axes, and groups that run on across rows. */
+ * the most that are wide, the most axes, and groups that run on across rows. */
 enum {
-    FORMULA_FAMILIES = 4,
+    FORMULA_FAMILIES = 5,
     VARIANT_FAMILIES = GX_CUDA_FUNCTION_COUNT + FORMULA_FAMILIES
 };
 
