@@ -1,6 +1,6 @@
 # A convolutional trunk with two dense heads, one on each GPU, trained on the sum of their losses.
 # The features go out to gpu1 and their gradient comes back, which pays only once the heads are
-# large. Compare with --micro-batches 1, as a framework runs it, and then with --set hidden=4096 too.
+# large: try --set hidden=4096.
 version: 1
 name: two-heads-training
 params: {batch: 128, size: 64, channels: 32, hidden: 64, classes: 10}

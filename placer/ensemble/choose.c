@@ -46,6 +46,8 @@ static gx_status try_arrangement(chooser *state, gx_arrangement arrangement, boo
  * with another. Ignoring memory comes last, and shows by how much a step is too large. */
 static gx_status try_policy(chooser *state, gx_summary_question question)
 {
+    /* What the estimate is multiplied by: as it is, then more if its plan did not fit, then less if
+     * it found none, since micro-batches may save that much. Below 0, memory is ignored. */
     static const double pressures[] = {1, 1.4, 0.5, 0.2, 0.02, -1};
     bool fits = false;
     bool is_too_high = false;
@@ -223,6 +225,8 @@ static gx_status choose(chooser *state)
     GX_TRY(start_planner(planner));
     planner->may_cut = !planner->request.micro_batches && planner->batches.samples &&
                        planner->batches.mixer == GX_NONE && planner->batches.loser == GX_NONE;
+    /* That row stands for what the user runs today. */
+    planner->cuts_only_to_fit = state->policy == &gx_policy_manual;
     GX_TRY(try_widths(state));
     if (!state->best.fits && gx_may_exchange_on_host(planner)) {
         /* That takes the optimizer's state off the devices. */

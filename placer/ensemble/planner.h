@@ -33,6 +33,7 @@ typedef struct {
     bool for_throughput;
     gx_batches batches;
     bool may_cut; /* the batch, of our own accord */
+    bool cuts_only_to_fit;
     gx_survey survey;
 
     /* For each replica in turn, `width` devices. With a width of 0, the one replica may use any. */

@@ -26,7 +26,7 @@ typedef struct {
     double input_bytes;
     double compute_ns[GX_MAX_DEVICES];
     int64_t work_left;
-} chooser;
+} selector;
 
 gx_status gx_list_pinned(const gx_planner *planner, gx_ids *pinned)
 {
@@ -42,7 +42,7 @@ gx_status gx_list_pinned(const gx_planner *planner, gx_ids *pinned)
 }
 
 /* A node that a device cannot run goes elsewhere, at no less than its slowest time. */
-static void weigh_devices(chooser *state)
+static void weigh_devices(selector *state)
 {
     const gx_planner *planner = state->planner;
     const gx_ids *devices = &planner->survey.devices;
@@ -74,35 +74,41 @@ static void weigh_devices(chooser *state)
 }
 
 /* The copy that a seat makes in a ring, or else takes from the host. */
-static gx_queue hop_of(const chooser *state, const uint32_t *team, uint32_t seat, bool is_ring)
+static gx_queue hop_of(const selector *state, const uint32_t *team, uint32_t seat, bool is_ring)
 {
     uint32_t host = state->planner->machine->devices.items[team[seat]].nearest_cpu;
     return is_ring ? (gx_queue){team[seat], team[(seat + state->width) % state->seats]}
                    : (gx_queue){host == GX_NONE ? team[seat] : host, team[seat]};
 }
 
+static void crowd_links(const selector *state, const uint32_t *team, bool is_ring, int change)
+{
+    for (uint32_t seat = 0; seat < state->seats; seat++) {
+        gx_queue hop = hop_of(state, team, seat, is_ring);
+        gx_crowd_change(&state->crowd, hop.from, hop.to, change);
+    }
+}
+
 /* The slowest copy decides. A little of the mean leads the search across plateaus. */
-static double time_hops(const chooser *state, const uint32_t *team, bool is_ring, double bytes)
+static double time_hops(const selector *state, const uint32_t *team, bool is_ring, double bytes)
 {
     double worst_ns = 0;
     double all_ns = 0;
-    for (int phase = 0; phase < 3; phase++) {
-        for (uint32_t seat = 0; seat < state->seats; seat++) {
-            gx_queue hop = hop_of(state, team, seat, is_ring);
-            if (phase != 1) {
-                gx_crowd_change(&state->crowd, hop.from, hop.to, phase ? -1 : 1);
-            } else if (hop.from != hop.to && bytes > 0) {
-                double rate = gx_crowd_bytes_per_s(&state->crowd, hop.from, hop.to, NULL);
-                double ns = rate > 0 ? 1e9 * bytes / rate : FORBIDDING_NS;
-                worst_ns = fmax(worst_ns, ns);
-                all_ns += ns;
-            }
+    crowd_links(state, team, is_ring, 1);
+    for (uint32_t seat = 0; seat < state->seats; seat++) {
+        gx_queue hop = hop_of(state, team, seat, is_ring);
+        if (hop.from != hop.to && bytes > 0) {
+            double rate = gx_crowd_bytes_per_s(&state->crowd, hop.from, hop.to, NULL);
+            double ns = rate > 0 ? 1e9 * bytes / rate : FORBIDDING_NS;
+            worst_ns = fmax(worst_ns, ns);
+            all_ns += ns;
         }
     }
+    crowd_links(state, team, is_ring, -1);
     return worst_ns + all_ns / state->seats / 10;
 }
 
-static double time_team(chooser *state, const uint32_t *team)
+static double time_team(selector *state, const uint32_t *team)
 {
     const gx_planner *planner = state->planner;
     uint32_t replicas = state->seats / state->width;
@@ -137,7 +143,7 @@ static void rearrange(uint32_t *line, uint32_t first, uint32_t last, bool revers
     } while (reverses && first < last);
 }
 
-static double descend(chooser *state, uint32_t *line, uint32_t count)
+static double descend(selector *state, uint32_t *line, uint32_t count)
 {
     double best_ns = time_team(state, line);
     for (bool improved = true; improved;) {
@@ -201,11 +207,11 @@ static gx_status take_saved_team(gx_planner *planner, const gx_ids *pinned, bool
 
 gx_status gx_choose_team(gx_planner *planner, uint32_t width)
 {
-    chooser state = {planner,
-                     {planner->machine},
-                     width,
-                     planner->request.replicas * width,
-                     .work_left = MOST_WORK};
+    selector state = {planner,
+                      {planner->machine},
+                      width,
+                      planner->request.replicas * width,
+                      .work_left = MOST_WORK};
     gx_ids pinned = {0};
     bool is_saved;
     planner->width = width;

@@ -142,7 +142,8 @@ static uint32_t more_micro_batches(const gx_planner *planner, uint32_t count)
  * small kernels cost more than the overlap saves. */
 gx_status gx_tune_micro_batches(gx_planner *planner, gx_arrangement arrangement, gx_attempt *held)
 {
-    uint32_t patience = count_stages(planner, arrangement) > 1 ? 2 : 0;
+    uint32_t patience =
+        count_stages(planner, arrangement) > 1 && !planner->cuts_only_to_fit ? 2 : 0;
     uint32_t losses = 0;
     uint32_t count = (uint32_t)gx_max(planner->request.micro_batches, 1);
     while (count) {

@@ -4,6 +4,8 @@
 #include "base/numbers.h"
 #include "machine/rings.h"
 
+#include <math.h>
+
 /* An overhead is named once it is this much of a step. */
 #define NOTABLE_SHARE 0.15
 
@@ -81,6 +83,47 @@ static gx_limit greatest(const int64_t *limits_ns, gx_limit first, gx_limit last
     return found;
 }
 
+static uint32_t find_straggler(const gx_schedule *schedule, const gx_device_set *used)
+{
+    const gx_plan *plan = schedule->plan;
+    double busy_ns[GX_MAX_DEVICES] = {0};
+    for (uint32_t id = 0; id < plan->steps.count; id++) {
+        if (plan->steps.items[id].kind == GX_STEP_OP) {
+            busy_ns[gx_step_ends(plan, &plan->steps.items[id]).from] +=
+                (double)gx_schedule_length_ns(schedule, id);
+        }
+    }
+    uint32_t most = GX_NONE;
+    double least_ns = INFINITY;
+    for (uint32_t device = 0; device < plan->machine->devices.count; device++) {
+        if (used->holds[device]) {
+            most = most == GX_NONE || busy_ns[device] > busy_ns[most] ? device : most;
+            least_ns = fmin(least_ns, busy_ns[device]);
+        }
+    }
+    return most != GX_NONE && busy_ns[most] > GX_UNEVEN_RATIO * least_ns ? most : GX_NONE;
+}
+
+/* Why devices idle in a step that its ops limit. */
+static gx_status find_idling(gx_scaling *scaling, gx_scaling_row *row)
+{
+    gx_device_set used = gx_scaling_devices(scaling, row);
+    uint32_t straggler = find_straggler(row->schedule, &used);
+    if (used.count && used.count < row->devices) {
+        GX_KEEP(row->idling, gx_arena_format(scaling->arena, "only %s %s worth using",
+                                             gx_show_devices(scaling->machine, &used).text,
+                                             used.count > 1 ? "are" : "is"));
+    } else if (row->limit_share > 0 || row->utilisation > 1 - NOTABLE_SHARE) {
+        return GX_OK;
+    } else if (used.count > gx_schedule_replicas(row->schedule)) {
+        row->idling = "a pipeline's stages wait for each other";
+    } else if (straggler != GX_NONE) {
+        GX_KEEP(row->idling, gx_arena_format(scaling->arena, "the others wait for %s",
+                                             scaling->machine->devices.items[straggler].name));
+    }
+    return GX_OK;
+}
+
 gx_status gx_find_row_limit(gx_scaling *scaling, gx_scaling_row *row)
 {
     const gx_schedule *schedule = row->schedule;
@@ -96,5 +139,6 @@ gx_status gx_find_row_limit(gx_scaling *scaling, gx_scaling_row *row)
         row->limited_by = greatest(schedule->critical_ns, GX_LIMIT_COMPUTE, GX_LIMIT_LAUNCH);
         row->limit_share = 0;
     }
+    GX_TRY(is_starved ? GX_OK : find_idling(scaling, row));
     return row->limited_by == GX_LIMIT_COLLECTIVE ? find_crowding(scaling, row) : GX_OK;
 }

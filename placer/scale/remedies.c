@@ -163,19 +163,13 @@ static gx_status add_bridge(gx_arena *arena, gx_machine *machine, gx_route *rout
 static gx_status try_nvlink(const gx_study *study, const gx_scaling_row *row, uint32_t stride)
 {
     gx_arena *arena = study->scaling->arena;
-    gx_machine bridged = *study->setting.machine;
+    gx_machine *bridged;
     gx_plan_totals totals = gx_plan_count(row->schedule->plan);
     gx_route *routes;
     gx_ids gpus = {0};
-    GX_KEEP(routes,
-            gx_arena_copy(arena, bridged.routes,
-                          (size_t)bridged.devices.count * bridged.devices.count, sizeof *routes));
-    GX_KEEP(bridged.links.items, gx_arena_copy(arena, bridged.links.items, bridged.links.count,
-                                               sizeof *bridged.links.items));
-    bridged.links.capacity = bridged.links.count;
-    bridged.routes = routes;
-    for (uint32_t device = 0; device < bridged.devices.count; device++) {
-        if (totals.op_counts[device] && gx_machine_is(&bridged, device, GX_DEVICE_GPU)) {
+    GX_TRY(gx_copy_wiring(arena, study->setting.machine, &bridged, &routes));
+    for (uint32_t device = 0; device < bridged->devices.count; device++) {
+        if (totals.op_counts[device] && gx_machine_is(bridged, device, GX_DEVICE_GPU)) {
             GX_PUSH(arena, gpus, device);
         }
     }
@@ -183,15 +177,15 @@ static gx_status try_nvlink(const gx_study *study, const gx_scaling_row *row, ui
     for (uint32_t i = 0; gpus.count > 1 && i + stride <= gpus.count; i += stride) {
         uint32_t a = gpus.items[i];
         uint32_t b = gpus.items[(i + 1) % gpus.count];
-        gx_path_kind kind = gx_machine_route(&bridged, a, b)->kind;
+        gx_path_kind kind = gx_machine_route(bridged, a, b)->kind;
         if (kind != GX_PATH_NVLINK && kind != GX_PATH_XGMI) {
-            link = gx_link_nvlink(BRIDGE_LINKS, bridged.devices.items[a].card);
-            GX_TRY(add_bridge(arena, &bridged, routes, a, b, link));
+            link = gx_link_nvlink(BRIDGE_LINKS, bridged->devices.items[a].card);
+            GX_TRY(add_bridge(arena, bridged, routes, a, b, link));
         }
     }
     gx_setting setting = setting_like(study, row);
     setting.request.exchange = study->setting.request.exchange;
-    setting.machine = &bridged;
+    setting.machine = bridged;
     const char *where = gpus.count == 2 ? "between them"
                         : stride == 2   ? "on each pair"
                                         : "all round the ring";
@@ -239,7 +233,9 @@ static gx_status try_own_processes(const gx_study *study, const gx_scaling_row *
     request->is_serial = false;
     request->exchange = GX_EXCHANGE_RING;
     return try_remedy(study, row, &setting, "processes",
-                      "A process for each replica, and a ring during the backward pass");
+                      study->scaling->graph->training
+                          ? "A process for each replica, and a ring during the backward pass"
+                          : "A process for each replica");
 }
 
 gx_status gx_find_remedies(const gx_study *study)
@@ -257,6 +253,6 @@ gx_status gx_find_remedies(const gx_study *study)
     }
     GX_TRY(try_own_processes(study, last));
     GX_TRY(try_nvlink(study, last, 2));
-    GX_TRY(last->devices > 2 ? try_nvlink(study, last, 1) : GX_OK);
+    GX_TRY(gx_scaling_devices(scaling, last).count > 2 ? try_nvlink(study, last, 1) : GX_OK);
     return try_larger_batch(study, last);
 }

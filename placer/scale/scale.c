@@ -36,13 +36,14 @@ static gx_status share_out(const gx_study *study, int64_t batch, uint32_t device
         return gx_fail(error, GX_INVALID, "only %u %s%s can be used here", study->device_count,
                        noun, gx_plural(study->device_count));
     }
-    if (devices % unit) {
-        return gx_fail(error, GX_INVALID,
-                       study->fixed_replicas ? "%u replicas cannot have as many %ss each"
-                                             : "a replica takes %u %ss to fit in memory",
-                       unit, noun);
-    }
     request->replicas = study->fixed_replicas ? unit : devices / unit;
+    if (!request->replicas || devices % request->replicas) {
+        return study->fixed_replicas
+                   ? gx_fail(error, GX_INVALID, "%u replicas cannot share that many %ss evenly",
+                             unit, noun)
+                   : gx_fail(error, GX_INVALID, "a replica takes %u %ss to fit in memory", unit,
+                             noun);
+    }
     request->width = devices / request->replicas;
     request->samples = study->scaling->fixed_total ? batch / request->replicas : batch;
     if (study->scaling->fixed_total && batch % request->replicas) {
@@ -110,6 +111,41 @@ static gx_status find_width(gx_study *study)
     return GX_OK;
 }
 
+/* How many devices of its kind are at least about as fast. */
+static uint32_t count_as_fast(const gx_machine *machine, const gx_device *device)
+{
+    uint32_t count = 0;
+    for (const gx_device *other = machine->devices.items;
+         other < machine->devices.items + machine->devices.count; other++) {
+        count += other->kind == device->kind &&
+                 other->flops_per_s.value * GX_UNEVEN_RATIO >= device->flops_per_s.value;
+    }
+    return count;
+}
+
+/* The powers of two, all the devices, and where they differ, all but the slower ones. A replica
+ * that needs several takes any that are left over. */
+static gx_status list_usual_counts(gx_study *study)
+{
+    const gx_machine *machine = study->setting.machine;
+    uint32_t unit = study->fixed_replicas ? study->fixed_replicas : study->width;
+    uint32_t all = study->device_count;
+    gx_scaling_row *row;
+    for (uint32_t count = unit; count < all; count *= 2) {
+        GX_TRY(gx_study_row(study, count, &row));
+    }
+    for (uint32_t id = 0; id < machine->devices.count; id++) {
+        uint32_t count = count_as_fast(machine, &machine->devices.items[id]);
+        bool is_usable =
+            gx_machine_is(machine, id, study->scaling->kind) && count < all && count % unit == 0;
+        GX_TRY(is_usable ? gx_study_row(study, count, &row) : GX_OK);
+    }
+    if (all > unit && !study->fixed_replicas && all % (all / unit) == 0) {
+        GX_TRY(gx_study_row(study, all, &row));
+    }
+    return gx_study_row(study, all < unit ? unit : all / unit * unit, &row);
+}
+
 static gx_status list_counts(gx_study *study, const gx_scale_options *options)
 {
     gx_scaling_row *row;
@@ -120,15 +156,7 @@ static gx_status list_counts(gx_study *study, const gx_scale_options *options)
         }
         GX_TRY(gx_study_row(study, options->counts[i], &row));
     }
-    uint32_t unit = study->fixed_replicas ? study->fixed_replicas : study->width;
-    for (uint32_t count = unit; !options->count_count && count < study->device_count; count *= 2) {
-        GX_TRY(gx_study_row(study, count, &row));
-    }
-    return options->count_count
-               ? GX_OK
-               : gx_study_row(study,
-                              study->device_count < unit ? unit : study->device_count / unit * unit,
-                              &row);
+    return options->count_count ? GX_OK : list_usual_counts(study);
 }
 
 static gx_status plan_row(const gx_study *study, gx_scaling_row *row, gx_status *outcome)

@@ -5,6 +5,9 @@
 #include "placer/ensemble/ensemble.h"
 #include "plan/scaling.h"
 
+/* Devices are unlike if one is this many times as fast, or as busy. */
+#define GX_UNEVEN_RATIO 1.2
+
 /* All that a what-if can change. */
 typedef struct {
     const gx_machine *machine;
@@ -39,11 +42,21 @@ gx_status gx_study_try(const gx_study *study, const gx_setting *setting, uint32_
 /* From limits.c: sets what limits a row that has a plan. */
 gx_status gx_find_row_limit(gx_scaling *scaling, gx_scaling_row *row);
 
-/* From anchors.c. The first adds a row for each of the user's times, the second fits the setting to
- * them, and the third says how well the finished rows match. */
+/* From anchors.c. The first adds a row for each of the user's times, and the second says how well
+ * the finished rows match. */
 gx_status gx_read_anchors(gx_study *study, const gx_scale_options *options);
-gx_status gx_fit_anchors(gx_study *study);
 gx_status gx_judge_anchors(const gx_study *study);
+
+/* From fit.c: fits the setting to those times. */
+gx_status gx_fit_anchors(gx_study *study);
+
+/* From uplink.c: a machine whose links, switches and routes can be changed. It borrows the rest. */
+gx_status gx_copy_wiring(gx_arena *arena, const gx_machine *machine, gx_machine **copy,
+                         gx_route **routes);
+
+/* Such a copy, in which all that goes between GPUs over PCIe also crosses one link. */
+gx_status gx_add_shared_uplink(gx_arena *arena, const gx_machine *machine, double bytes_per_s,
+                               const gx_machine **crowded);
 
 /* How much longer a framework's step is for waiting on the slowest of that many replicas. */
 double gx_straggling(uint32_t replicas);

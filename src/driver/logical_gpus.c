@@ -50,7 +50,8 @@ gx_status gx_settle_logical_gpus(gx_machine *machine, gx_error **error)
             GX_TRY(add_paths_from(machine, id));
         }
     }
-    /* It refuses two ranks on one GPU. */
+    machine->has_logical_gpus = true;
+    /* NCCL refuses two ranks on one GPU. */
     machine->lacks_nccl = true;
     GX_TRY(gx_strings_add(machine->arena, &machine->notes,
                           "gpu0 %s gpu%u are logical devices on CUDA's device 0. Copies and waits "

@@ -156,9 +156,10 @@ struct gx_machine {
     const gx_route *routes;
     struct gx_calibration_record *calibration; /* see machine/calibration.h; or NULL */
 
-    bool live;       /* it is the machine that this process runs on */
-    bool lacks_nccl; /* known only of this host */
-    bool replays;    /* runs of ops on its GPUs are issued as CUDA Graphs; only of this host */
+    bool live;             /* it is the machine that this process runs on */
+    bool lacks_nccl;       /* known only of this host */
+    bool has_logical_gpus; /* its GPUs are shares of one */
+    bool replays; /* runs of ops on its GPUs are issued as CUDA Graphs; only of this host */
     uint32_t stand_in_count; /* gpuN names in use; with any, CPU device N answers to gpuN */
     gx_strings notes;
     gx_strings warnings; /* see machine/hazards.h */

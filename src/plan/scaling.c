@@ -3,6 +3,8 @@
 
 #include "base/units.h"
 
+#include <string.h>
+
 void gx_scaling_free(gx_scaling *scaling)
 {
     if (!scaling) {
@@ -79,6 +81,12 @@ gx_device_set gx_scaling_devices(const gx_scaling *scaling, const gx_scaling_row
     return used;
 }
 
+bool gx_scaling_ran_on_stand_ins(const gx_scaling *scaling)
+{
+    return scaling->kind == GX_DEVICE_GPU && scaling->venue.backend &&
+           (strcmp(scaling->venue.backend, "cuda") != 0 || scaling->machine->has_logical_gpus);
+}
+
 typedef struct {
     const gx_scaling_row *first;
     const gx_scaling_row *last;
@@ -93,7 +101,9 @@ static standing weigh_rows(const gx_scaling *scaling)
         measured_count += scaling->rows.items[i].measured_ns > 0;
     }
     const gx_scaling_row *first = gx_scaling_baseline(scaling);
-    standing found = {first, first, first, measured_count > 1 && first->measured_ns};
+    standing found = {first, first, first,
+                      measured_count > 1 && first->measured_ns &&
+                          !gx_scaling_ran_on_stand_ins(scaling)};
     for (const gx_scaling_row *row = first + 1; row < scaling->rows.items + scaling->rows.count;
          row++) {
         if (row->schedule && (!found.measured || row->measured_ns)) {
@@ -122,9 +132,9 @@ static const char *advise(const gx_scaling *scaling, standing found)
     }
     const gx_scaling_row *row = found.advised;
     if (row == found.last && row->limit_share > 0 && !found.measured) {
-        return gx_arena_format(scaling->arena, "Use %s%u, though %s is %.0f%% of the step.",
-                               count > 2 ? "all " : "", count, gx_scaling_limit_words(scaling, row),
-                               100 * row->limit_share);
+        return gx_arena_format(scaling->arena, "Use %s%u, though %.0f%% of the step goes on %s.",
+                               count > 2 ? "all " : "", count, 100 * row->limit_share,
+                               gx_scaling_limit_words(scaling, row));
     }
     if (row == found.last) {
         return gx_arena_format(scaling->arena, "Use %s%u.", count > 2 ? "all " : "", count);
@@ -142,11 +152,12 @@ gx_status gx_scaling_judge(gx_scaling *scaling)
     const char *basis = found.measured ? "measured" : "predicted";
     double rate = gx_scaling_rate(found.last, found.measured);
     if (found.first == found.last) {
-        GX_KEEP(scaling->verdict,
-                gx_arena_format(
-                    scaling->arena, "%u %s%s %s samples/s (%s), and no other count has a plan.",
-                    found.first->devices, noun, found.first->devices == 1 ? " gives" : "s give",
-                    gx_show_rate(rate).text, basis));
+        GX_KEEP(
+            scaling->verdict,
+            gx_arena_format(
+                scaling->arena, "%u %s%s %s samples/s (%s)%s.", found.first->devices, noun,
+                found.first->devices == 1 ? " gives" : "s give", gx_show_rate(rate).text, basis,
+                scaling->rows.count > 1 ? ", and no other count that was tried has a plan" : ""));
         return GX_OK;
     }
     const char *advice;

@@ -17,6 +17,7 @@ typedef struct {
     gx_limit limited_by;
     double limit_share;   /* of the step; 0 for a limit of its ops */
     const char *crowding; /* which devices share which link, if that slows the exchange; or NULL */
+    const char *idling;   /* why devices idle, if the limit does not say; or NULL */
     double utilisation;   /* the mean share of a step that its devices spend on ops */
 
     int64_t given_ns;    /* the user's own measurement, or 0 */
@@ -82,7 +83,11 @@ gx_device_set gx_scaling_devices(const gx_scaling *scaling, const gx_scaling_row
 /* "GPU" or "CPU device". */
 const char *gx_scaling_noun(const gx_scaling *scaling);
 
-/* Sets the verdict: by measured times if two or more rows have them. */
+/* Whether its measured times are those of CPU devices in place of GPUs, or of shares of one GPU. */
+bool gx_scaling_ran_on_stand_ins(const gx_scaling *scaling);
+
+/* Sets the verdict: by measured times if two or more rows have them, from the devices themselves.
+ */
 gx_status gx_scaling_judge(gx_scaling *scaling);
 
 #endif

@@ -135,6 +135,10 @@ static json_t *row_json(const gx_comparison_row *row)
     object = gx_json_set(object, "measured_ns", measured_json(row, row->timings.step_ns));
     object = gx_json_set(object, "first_run_ns", measured_json(row, row->timings.first_run_ns));
     object = gx_json_set(object, "setup_ns", measured_json(row, row->timings.setup_ns));
+    object = gx_json_set(object, "micro_batches",
+                         row->schedule
+                             ? json_integer((json_int_t)gx_schedule_micro_batches(row->schedule))
+                             : json_null());
     object = gx_json_set(object, "reason", gx_json_text(reason));
     object = gx_json_set(object, "problem", gx_json_text(row->problem));
     if (row->schedule && json_object_update_new(object, gx_json_reasons(row->schedule)) != 0) {

@@ -23,13 +23,13 @@ static bool has_measured_speed_up(const gx_scaling *scaling, const gx_scaling_ro
 
 static void add_limit(gx_table *table, const gx_scaling *scaling, const gx_scaling_row *row)
 {
-    const char *words = gx_scaling_limit_words(scaling, row);
-    if (row->limit_share == 0 || row->limited_by == GX_LIMIT_INPUT) {
-        gx_table_cell(table, "%s", words);
-        return;
+    char share[32] = "";
+    if (row->limit_share > 0 && row->limited_by != GX_LIMIT_INPUT) {
+        snprintf(share, sizeof share, ", %.0f%% of the step", 100 * row->limit_share);
     }
-    gx_table_cell(table, "%s, %.0f%% of the step%s%s", words, 100 * row->limit_share,
-                  row->crowding ? ": " : "", row->crowding ? row->crowding : "");
+    gx_table_cell(table, "%s%s%s%s%s%s", gx_scaling_limit_words(scaling, row), share,
+                  row->crowding ? ": " : "", row->crowding ? row->crowding : "",
+                  row->idling ? "; " : "", row->idling ? row->idling : "");
 }
 
 static void add_row(gx_table *table, const gx_scaling *scaling, const gx_scaling_row *row)
@@ -68,7 +68,9 @@ static gx_status write_predictions(const gx_scaling *scaling, FILE *stream)
 static gx_status write_measurements(const gx_scaling *scaling, FILE *stream)
 {
     gx_table table = gx_table_begin("rrrr");
-    gx_table_row(&table, (const char *[]){scaling->kind == GX_DEVICE_GPU ? "GPUs" : "Devices",
+    gx_table_row(&table, (const char *[]){gx_scaling_ran_on_stand_ins(scaling) ? "Stand-ins"
+                                          : scaling->kind == GX_DEVICE_GPU     ? "GPUs"
+                                                                               : "Devices",
                                           "Measured step", "Samples/s", "Speed-up"});
     for (const gx_scaling_row *row = scaling->rows.items;
          row < scaling->rows.items + scaling->rows.count; row++) {
@@ -113,15 +115,14 @@ static void write_break_even(const gx_scaling *scaling, FILE *stream)
     double gain = 1 + GX_PAYING_SHARE * ((double)to / from - 1);
     if (to && scaling->break_even.batch) {
         gx_print_line(stream,
-                      "Going from %u to %u pays, giving %.2fx or more, from a batch of %" PRId64
-                      " on.",
+                      "Going from %u to %u is predicted to pay, giving %.2fx or more, from a batch "
+                      "of %" PRId64 " on.",
                       from, to, gain, scaling->break_even.batch);
     } else if (to) {
-        gx_print_line(
-            stream,
-            "Going from %u to %u does not pay: it gives under %.2fx at every batch up to %" PRId64
-            ".",
-            from, to, gain, scaling->break_even.largest_tried);
+        gx_print_line(stream,
+                      "Going from %u to %u is predicted not to pay: it gives under %.2fx at every "
+                      "batch up to %" PRId64 ".",
+                      from, to, gain, scaling->break_even.largest_tried);
     }
 }
 
@@ -206,6 +207,7 @@ static json_t *row_json(const gx_scaling *scaling, const gx_scaling_row *row)
     object = gx_json_set(object, "exchange", gx_json_exchange(formation));
     object = gx_json_set(object, "exchange_ns",
                          json_integer(schedule->critical_ns[GX_LIMIT_COLLECTIVE]));
+    object = gx_json_set(object, "idling", gx_json_text(row->idling));
     object = gx_json_set(object, "shared_link", gx_json_text(row->crowding));
     return gx_json_set(object, "needed_loader_samples_per_s",
                        json_real(gx_samples_per_s(schedule->samples, schedule->unfed_ns)));

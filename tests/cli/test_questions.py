@@ -26,10 +26,9 @@ class Questions(CommandTest):
         )
 
     def test_two_heads_want_one_card_until_they_are_large(self):
-        whole = ("--micro-batches", 1)
-        self.assertLess(self.speed_up_by_hand(*example("two-heads-training"), *whole), 0.95)
+        self.assertLess(self.speed_up_by_hand(*example("two-heads-training")), 0.95)
         large = example("two-heads-training", hidden=4096)
-        self.assertGreater(self.speed_up_by_hand(*large, *whole), 1.2)
+        self.assertGreater(self.speed_up_by_hand(*large), 1.2)
 
     def test_clones_take_longer_steps_and_more_samples_a_second(self):
         words = (*example("resnet50"), "--loss", "cross-entropy", "--machine", "4xM40")

@@ -67,6 +67,19 @@ class Rows(StatedTest):
         self.assertEqual((row["replicas"], row["samples"]), (1, 8))
         self.assert_ms(row["step_ns"], 250 * 5 / 4)
 
+    def test_a_slow_card_is_named_and_the_count_without_it_is_tried(self):
+        words = ("scale", *example("alexnet"), "--loss", "cross-entropy")
+        result = self.json(*words, "--machine", "3xRTX4090+K80", "--batch", 512)
+        self.assertEqual(by_count(result)[4]["idling"], "the others wait for gpu3")
+        self.assertIn("Use 3", result["verdict"])
+
+    def test_a_replica_that_needs_several_takes_those_left_over(self):
+        words = ("scale", self.chain(3), *self.ring(4, 10, memory="250MB"), "--counts", "2,3,4")
+        rows = by_count(self.json(*words))
+        self.assertIn("takes 3 GPUs", rows[2]["problem"])
+        self.assertIn("pipeline", rows[3]["idling"])
+        self.assertRegex(rows[4]["idling"], "only .* are worth using")
+
 
 class Anchors(StatedTest):
     def test_totals_alone_give_a_study(self):
@@ -81,6 +94,30 @@ class Anchors(StatedTest):
         result = self.json("scale", *TOTALS, "--step-time", "315ms,4=200ms")
         self.assertFalse(result["explained"])
         self.assertIn("cannot explain your 200 ms on 4 GPUs", " ".join(result["findings"]))
+
+    def test_a_shared_uplink_is_inferred_and_bridges_would_help(self):
+        """BERT-large on PCIe, which was published as 745 ms on four with bridged pairs."""
+        result = self.json("scale", *TOTALS, "--step-time", "315ms,4=1182ms")
+        self.assertEqual((by_count(result)[4]["limited_by"], result["host_ns"]), ("collective", 0))
+        self.assertIn("inferred", by_count(result)[4]["shared_link"])
+        self.assertAlmostEqual(gains(result)["nvlink_pairs"], 1182 / 745, delta=0.3)
+
+    def test_a_flat_rate_that_no_link_explains_is_the_loaders(self):
+        words = ("scale", "--parameters", "25M", "--batch", 64, "--machine", "4xRTX2080Ti")
+        result = self.json(*words, "--step-time", "1s,2=2s,4=4s")
+        self.assertEqual(by_count(result)[4]["limited_by"], "input")
+
+    def test_times_that_start_above_one_device_are_both_met(self):
+        words = ("scale", self.chain(1, weights="1MB"), *self.ring(4, 10))
+        rows = by_count(self.json(*words, "--step-time", "2=350ms,4=550ms"))
+        for count, ms in ((1, 250), (2, 350), (4, 550)):
+            self.assertAlmostEqual(rows[count]["step_ns"] / 1e6, ms, delta=0.02 * ms)
+
+    def test_a_time_that_the_loader_could_not_feed_is_unexplained(self):
+        words = ("scale", self.chain(1, rate="8/s"), *self.ring(2, 10), "--step-time", "400ms")
+        result = self.json(*words)
+        self.assertFalse(result["explained"])
+        self.assertNotIn("is the loader's", " ".join(result["findings"]))
 
     def test_bad_totals_are_refused(self):
         for flags, words in (
@@ -103,6 +140,13 @@ class Measuring(StatedTest):
             rate = row["devices"] * 4e9 / row["measured_ns"]
             self.assertAlmostEqual(row["measured_samples_per_s"] / rate, 1)
         self.assertRegex(self.command(*words).stdout, "Predicted step.*\n(.*\n)*.*Measured step")
+
+    def test_stand_ins_never_pass_for_gpus(self):
+        graph = example("two-heads-training", batch=4, size=8, channels=4, hidden=8)
+        words = ("scale", *graph, "--machine", "2xT4", "--backend", "cpu", "--measure")
+        text = self.command(*words, "--steps", 1).stdout
+        self.assertIn("(predicted)", text.splitlines()[1])
+        self.assertRegex(text, "Stand-ins +Measured step")
 
 
 if __name__ == "__main__":
