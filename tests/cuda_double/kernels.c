@@ -1,10 +1,7 @@
-/* Takes kernels from NVRTC's output to the PTX interpreter.
- *
- * The interpreter needs PTX, but programs load cubins, perhaps from a cache that another process
- * wrote. So the double appends the PTX to each cubin that NVRTC hands out, and notes where it
- * starts in the padding of the ELF header. */
+/* Loads libraries of kernels, and hands launches to the PTX interpreter. */
 #include "allocations.h"
 #include "capture.h"
+#include "cubins.h"
 #include "footprint.h"
 #include "ptx/ptx.h"
 
@@ -12,11 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char ptx_tag[3] = {'P', 'T', 'X'};
-
 enum {
-    TAG_POSITION = EI_PAD,
-    OFFSET_POSITION = EI_PAD + sizeof ptx_tag,
     MAX_BLOCK_THREADS = 1024,
     MAX_BLOCK_DEPTH = 64,
     MAX_GRID_HEIGHT = 65535,
@@ -41,46 +34,6 @@ typedef struct launch_job {
     unsigned char parameters[];
 } launch_job;
 
-static nvrtcResult real_cubin_size(nvrtcProgram program, size_t *bytes)
-{
-    nvrtcResult (*real)(nvrtcProgram, size_t *) = NULL;
-    dbl_find_real("nvrtcGetCUBINSize", &real);
-    return real(program, bytes);
-}
-
-nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet)
-{
-    nvrtcResult result = real_cubin_size(prog, cubinSizeRet);
-    if (result != NVRTC_SUCCESS || *cubinSizeRet == 0) {
-        return result;
-    }
-    size_t ptx_bytes = 0;
-    result = nvrtcGetPTXSize(prog, &ptx_bytes);
-    *cubinSizeRet += ptx_bytes;
-    return result;
-}
-
-nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char *cubin)
-{
-    nvrtcResult (*real)(nvrtcProgram, char *) = NULL;
-    dbl_find_real("nvrtcGetCUBIN", &real);
-    size_t bytes = 0;
-    nvrtcResult result = real_cubin_size(prog, &bytes);
-    if (result == NVRTC_SUCCESS) {
-        result = real(prog, cubin);
-    }
-    if (result != NVRTC_SUCCESS || bytes == 0) {
-        return result;
-    }
-    uint32_t offset = (uint32_t)bytes;
-    memcpy(cubin + TAG_POSITION, ptx_tag, sizeof ptx_tag);
-    memcpy(cubin + OFFSET_POSITION, &offset, sizeof offset);
-    dbl_lock();
-    dbl.counters.cubins_compiled++;
-    dbl_unlock();
-    return nvrtcGetPTX(prog, cubin + offset);
-}
-
 /* A complaint may name a kernel long after its library is gone. */
 static const char *lasting_name(const ptx_kernel *code)
 {
@@ -98,16 +51,11 @@ static const char *lasting_name(const ptx_kernel *code)
 
 static cudaError_t load_library(cudaLibrary_t *handle, const char *image)
 {
-    const char *text = image;
     bool is_cubin = strncmp(image, ELFMAG, SELFMAG) == 0;
-    if (is_cubin) {
-        if (memcmp(image + TAG_POSITION, ptx_tag, sizeof ptx_tag) != 0) {
-            return DBL_REJECT(cudaErrorInvalidKernelImage,
-                              "the cubin was not compiled under the double, so it has no PTX");
-        }
-        uint32_t offset = 0;
-        memcpy(&offset, image + OFFSET_POSITION, sizeof offset);
-        text += offset;
+    const char *text = is_cubin ? dbl_ptx_of_cubin(image) : image;
+    if (!text) {
+        return DBL_REJECT(cudaErrorInvalidKernelImage,
+                          "the cubin was not compiled under the double, so it has no PTX");
     }
     ptx_message message;
     ptx_module *module = ptx_parse(text, &message);

@@ -1,180 +1,9 @@
 /* Decides when queued work runs. */
-#include "schedule.h"
 #include "shadow.h"
-#include "watch.h"
+#include "steps.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <time.h>
-
-/* Exactly one of `job`, `waits_for` and `reaches` is set. */
-struct dbl_step {
-    dbl_job job;
-    dbl_clock host_clock; /* at the job's submission, unless the stream already had it */
-    dbl_watch *watches[2];
-    dbl_mark *waits_for;
-    dbl_mark *reaches;
-    double submitted_ms;
-    dbl_step *next;
-};
-
-dbl_stream *dbl_streams;
-
-/* The double cannot see how threads wait for each other, so all know what any has learnt. */
-static dbl_clock host_clock;
-static uint64_t host_lessons;
-
-static dbl_clock closed_streams_clocks[GX_DOUBLE_MAX_DEVICES];
-
-static void teach_host(const dbl_clock *clock)
-{
-    dbl_clock_join(&host_clock, clock);
-    host_lessons++;
-    dbl_watches_end_seen(&host_clock);
-}
-
-static double now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
-}
-
-dbl_stream *dbl_stream_open(int device, bool blocking)
-{
-    dbl_stream *stream = dbl_allocate(1, sizeof *stream);
-    *stream = (dbl_stream){.device = device, .blocking = blocking, .next = dbl_streams};
-    dbl_streams = stream;
-    return stream;
-}
-
-static void free_closed_streams(void)
-{
-    dbl_stream **link = &dbl_streams;
-    while (*link) {
-        dbl_stream *stream = *link;
-        if (stream->closed && !stream->first) {
-            *link = stream->next;
-            if (!stream->is_branch) {
-                dbl_clock_join(&closed_streams_clocks[stream->device], &stream->clock);
-            }
-            dbl_clock_free(&stream->clock);
-            free(stream);
-        } else {
-            link = &stream->next;
-        }
-    }
-}
-
-void dbl_stream_close(dbl_stream *stream)
-{
-    stream->closed = true;
-    free_closed_streams();
-}
-
-static void append(dbl_stream *stream, dbl_step contents)
-{
-    dbl_step *step = dbl_duplicate(&contents, sizeof contents);
-    step->submitted_ms = now_ms();
-    if (stream->first) {
-        stream->last->next = step;
-    } else {
-        stream->first = step;
-    }
-    stream->last = step;
-    stream->pending++;
-}
-
-dbl_mark *dbl_mark_promise(void)
-{
-    return dbl_duplicate(&(dbl_mark){.holders = 1}, sizeof(dbl_mark));
-}
-
-static void append_mark(dbl_stream *stream, dbl_mark *mark)
-{
-    mark->stream = stream;
-    mark->holders++;
-    append(stream, (dbl_step){.reaches = mark});
-}
-
-/* Stream 0 and the blocking streams of its device wait for each other's earlier work. */
-static void add_implicit_waits(dbl_stream *stream)
-{
-    if (!stream->is_zero && !stream->blocking) {
-        return;
-    }
-    for (dbl_stream *other = dbl_streams; other; other = other->next) {
-        if (other->device == stream->device &&
-            (stream->is_zero ? other->blocking : other->is_zero)) {
-            dbl_mark *mark = dbl_mark_promise();
-            append_mark(other, mark);
-            append(stream, (dbl_step){.waits_for = mark});
-        }
-    }
-}
-
-static cudaError_t fail_as_planned(const void *arguments, int device)
-{
-    (void)arguments;
-    (void)device;
-    return cudaErrorLaunchFailure;
-}
-
-void dbl_queue_job(dbl_stream *stream, dbl_job job)
-{
-    if ((job.work == DBL_WORK_KERNEL && dbl_failure_due("kernel")) ||
-        (job.work == DBL_WORK_COPY && dbl_failure_due("copy"))) {
-        job.action = fail_as_planned;
-    }
-    add_implicit_waits(stream);
-    dbl_step step = {job, .watches = {dbl_watch_start(job.copy.from, job.copy.bytes, false),
-                                      dbl_watch_start(job.copy.to, job.copy.bytes, true)}};
-    if (stream->host_lessons != host_lessons) {
-        stream->host_lessons = host_lessons;
-        dbl_clock_join(&step.host_clock, &host_clock);
-    }
-    append(stream, step);
-}
-
-void dbl_mark_place(dbl_mark *mark, dbl_stream *stream)
-{
-    add_implicit_waits(stream);
-    append_mark(stream, mark);
-    dbl_wake_waiters();
-}
-
-void dbl_mark_break(dbl_mark *mark)
-{
-    mark->is_reached = true;
-    dbl_wake_waiters();
-}
-
-dbl_mark *dbl_mark_end(dbl_stream *stream)
-{
-    dbl_mark *mark = dbl_mark_promise();
-    add_implicit_waits(stream);
-    append_mark(stream, mark);
-    return mark;
-}
-
-void dbl_mark_release(dbl_mark *mark)
-{
-    if (mark && --mark->holders == 0) {
-        dbl_clock_free(&mark->clock);
-        free(mark);
-    }
-}
-
-void dbl_queue_wait(dbl_stream *stream, dbl_mark *mark)
-{
-    mark->holders++;
-    append(stream, (dbl_step){.waits_for = mark});
-}
-
-void dbl_queue_wait_for_end(dbl_stream *stream, dbl_stream *awaited)
-{
-    append(stream, (dbl_step){.waits_for = dbl_mark_end(awaited)});
-}
 
 /* The mark that the first step of `stream` is waiting for, if any. Nothing waits after a fault. */
 static const dbl_mark *blocker(const dbl_stream *stream)
@@ -194,14 +23,14 @@ static void run_job(dbl_stream *stream, dbl_step *step)
     dbl_clock_free(&step->host_clock);
     stream->last_job = dbl_clock_tick(&stream->clock, stream->last_job);
     if (step->job.work == DBL_WORK_HOST) {
-        teach_host(&stream->clock);
+        dbl_teach_host(&stream->clock);
     }
     dbl_watches_pause(step->watches, COUNT_OF(step->watches));
     if (dbl.sticky_error == cudaSuccess) {
-        double start_ms = now_ms();
+        double start_ms = dbl_now_ms();
         dbl_shadow_begin_job(step->job.name, stream->device, stream->last_job, &stream->clock);
         dbl.sticky_error = step->job.action(step->job.arguments, stream->device);
-        stream->clock_ms += now_ms() - start_ms;
+        stream->clock_ms += dbl_now_ms() - start_ms;
         if (dbl.sticky_error != cudaSuccess) {
             dbl_wake_waiters();
         }
@@ -293,13 +122,13 @@ static void run_until(const dbl_mark *mark)
                 DBL_REJECT(cudaErrorLaunchTimeout, "the work is in a sum that never ends");
         }
     }
-    free_closed_streams();
+    dbl_free_closed_streams();
 }
 
 static void await_and_release(dbl_mark *mark)
 {
     run_until(mark);
-    teach_host(&mark->clock);
+    dbl_teach_host(&mark->clock);
     dbl_mark_release(mark);
 }
 
@@ -316,7 +145,7 @@ bool dbl_poll(const dbl_mark *mark)
         advance(mark);
     }
     if (mark->is_reached) {
-        teach_host(&mark->clock);
+        dbl_teach_host(&mark->clock);
     }
     return mark->is_reached;
 }
@@ -331,7 +160,7 @@ void dbl_await_device(int device)
 {
     dbl_stream *gatherer = dbl_stream_open(device, false);
     gatherer->is_branch = true;
-    dbl_clock_join(&gatherer->clock, &closed_streams_clocks[device]);
+    dbl_clock_join(&gatherer->clock, &dbl_closed_streams_clocks[device]);
     for (dbl_stream *stream = dbl_streams; stream; stream = stream->next) {
         if (stream->device == device && !stream->is_branch) {
             dbl_queue_wait_for_end(gatherer, stream);
@@ -348,7 +177,7 @@ void dbl_run_everything(void)
     for (dbl_stream *stream = dbl_streams; stream; stream = stream->next) {
         if (stream->first) {
             DBL_PUSH(ends, count, dbl_mark_promise());
-            append_mark(stream, ends[count - 1]);
+            dbl_append_mark(stream, ends[count - 1]);
         }
     }
     for (size_t i = 0; i < count; i++) {
@@ -365,10 +194,10 @@ void dbl_drop_pending_work(void)
     dbl.sticky_error = cudaErrorUnknown;
     dbl_run_everything();
     for (const dbl_stream *stream = dbl_streams; stream; stream = stream->next) {
-        teach_host(&stream->clock);
+        dbl_teach_host(&stream->clock);
     }
     for (int device = 0; device < GX_DOUBLE_MAX_DEVICES; device++) {
-        teach_host(&closed_streams_clocks[device]);
+        dbl_teach_host(&dbl_closed_streams_clocks[device]);
     }
     dbl.sticky_error = before;
 }
