@@ -41,8 +41,8 @@ static gx_status make_channels(gx_session *session)
 static gx_status create_event(gx_session *session, uint32_t device, bool timed, gx_event **event,
                               gx_error **error)
 {
-    return gx_session_blame(
-        session, device,
+    return gx_session_blame_for(
+        session, device, "create an event",
         session->streams->create_event(session->devices[device].handle, timed, event, error),
         error);
 }
@@ -91,7 +91,7 @@ static gx_status make_streams_and_events(gx_session *session, bool traceable, gx
         if (has_streams(session, channel->owner)) {
             gx_status status = session->streams->create_stream(
                 session->devices[channel->owner].handle, &channel->stream, error);
-            GX_TRY(gx_session_blame(session, channel->owner, status, error));
+            GX_TRY(gx_session_blame_for(session, channel->owner, "create a stream", status, error));
         }
     }
     for (uint32_t id = 0; id < session->plan->steps.count; id++) {

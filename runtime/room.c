@@ -13,7 +13,12 @@ static gx_status check_gpu(const gx_session *session, uint32_t id, gx_error **er
     int64_t needed_bytes =
         gx_sum(gx_plan_arena_bytes(session->plan, id), session->plan->memory[id].workspace_bytes);
     int64_t free_bytes;
-    GX_TRY(device->backend->streams->count_free_bytes(device->handle, &free_bytes, error));
+    gx_status status =
+        device->backend->streams->count_free_bytes(device->handle, &free_bytes, error);
+    if (status != GX_OK) {
+        gx_error_prepend(error, "cannot count its free memory: ");
+        return status;
+    }
     if (needed_bytes <= free_bytes) {
         return GX_OK;
     }

@@ -148,8 +148,8 @@ static gx_status serve(gx_lane *lane)
     gx_session *session = lane->session;
     const gx_session_device *device = &session->devices[lane->device];
     gx_error **error = &lane->failure.error;
-    GX_TRY(gx_session_blame(session, lane->device,
-                            device->backend->attach_thread(device->handle, error), error));
+    GX_TRY(gx_session_blame_for(session, lane->device, "attach a thread",
+                                device->backend->attach_thread(device->handle, error), error));
     while (!gx_must_stop(session)) {
         /* The flight may change as soon as the lane says that it is idle. */
         uint64_t next = session->flight.earlier_iterations + session->flight.iterations + 1;

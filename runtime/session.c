@@ -13,6 +13,15 @@ gx_status gx_session_blame(const gx_session *session, uint32_t device, gx_status
     return status;
 }
 
+gx_status gx_session_blame_for(const gx_session *session, uint32_t device, const char *deed,
+                               gx_status status, gx_error **error)
+{
+    if (status != GX_OK) {
+        gx_error_prepend(error, "cannot %s: ", deed);
+    }
+    return gx_session_blame(session, device, status, error);
+}
+
 static gx_status open_devices(gx_session *session, const gx_device_binding *bindings,
                               gx_error **error)
 {
@@ -27,8 +36,8 @@ static gx_status open_devices(gx_session *session, const gx_device_binding *bind
         gx_device_setup setup = bindings[id].setup;
         setup.workspace_bytes = plan->memory[id].workspace_bytes;
         *device = (gx_session_device){.backend = bindings[id].backend, .pinned_by = GX_NONE};
-        GX_TRY(gx_session_blame(session, id, device->backend->open(&setup, &device->handle, error),
-                                error));
+        GX_TRY(gx_session_blame_for(session, id, "open the device",
+                                    device->backend->open(&setup, &device->handle, error), error));
         session->streams = device->backend->streams ? device->backend->streams : session->streams;
     }
     return GX_OK;

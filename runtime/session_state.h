@@ -192,6 +192,10 @@ static inline const char *gx_session_device_name(const gx_session *session, uint
 gx_status gx_session_blame(const gx_session *session, uint32_t device, gx_status status,
                            gx_error **error);
 
+/* The same, with what could not be done, such as "create a stream". */
+gx_status gx_session_blame_for(const gx_session *session, uint32_t device, const char *deed,
+                               gx_status status, gx_error **error);
+
 /* Fails with GX_NO_FIT unless the open devices have room for the plan. */
 gx_status gx_session_check_room(const gx_session *session, gx_error **error);
 

@@ -46,8 +46,8 @@ static gx_status create_team(gx_session *session, const gx_seat *ranks, gx_error
     }
     GX_TRY(check_links(session, ranks, error));
     GX_PUSH(session->arena, session->teams, NULL);
-    return gx_session_blame(
-        session, ranks->device,
+    return gx_session_blame_for(
+        session, ranks->device, "start NCCL",
         session->collectives->create_team(devices, ranks->team_size,
                                           &session->teams.items[session->teams.count - 1], error),
         error);

@@ -33,10 +33,7 @@ static gx_status tie_clock(const gx_session *session, const gx_channel *channel,
 static gx_status blame_clock(const gx_session *session, uint32_t device, gx_status status,
                              gx_error **error)
 {
-    if (status != GX_OK) {
-        gx_error_prepend(error, "cannot read its clock: ");
-    }
-    return gx_session_blame(session, device, status, error);
+    return gx_session_blame_for(session, device, "read its clock", status, error);
 }
 
 static gx_status tie_clocks(const gx_session *session, gx_error **error)

@@ -110,12 +110,18 @@ static gx_status fail_for_room(size_t bytes, gx_error **error)
 gx_status gx_cuda_allocate(gx_backend_device *device, size_t bytes, void **memory, gx_error **error)
 {
     *memory = NULL;
-    GX_TRY(gx_cuda_select(device, error));
-    cudaError_t status = cudaMalloc(memory, bytes);
-    if (status == cudaErrorMemoryAllocation) {
-        return fail_for_room(bytes, error);
+    gx_status status = gx_cuda_select(device, error);
+    if (status == GX_OK) {
+        cudaError_t answer = cudaMalloc(memory, bytes);
+        if (answer == cudaErrorMemoryAllocation) {
+            return fail_for_room(bytes, error);
+        }
+        status = gx_cuda_check(answer, "cudaMalloc", error);
     }
-    return gx_cuda_check(status, "cudaMalloc", error);
+    if (status != GX_OK) {
+        gx_error_prepend(error, "cannot allocate %s: ", gx_show_bytes((int64_t)bytes).text);
+    }
+    return status;
 }
 
 void gx_cuda_release(gx_backend_device *device, void *memory)

@@ -117,8 +117,12 @@ gx_status gx_cuda_list_gpus(gx_gpu_facts *gpus, uint32_t *count, gx_error **erro
     GX_TRY(gx_cuda_count_gpus(&found, error));
     int listed = (int)gx_min(found, GX_MAX_GPUS);
     for (int index = 0; index < listed; index++) {
-        GX_TRY(describe(index, &gpus[index], error));
-        GX_TRY(find_peers(index, listed, &gpus[index].peers, error));
+        gx_status status = describe(index, &gpus[index], error);
+        status = status == GX_OK ? find_peers(index, listed, &gpus[index].peers, error) : status;
+        if (status != GX_OK) {
+            gx_error_prepend(error, "cannot describe CUDA device %d: ", index);
+            return status;
+        }
     }
     *count = (uint32_t)listed;
     return GX_OK;
