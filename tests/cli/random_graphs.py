@@ -26,6 +26,9 @@ class RandomGraph:
     def __init__(self, random, devices, steps):
         self.random = random
         self.devices = devices
+        # The chance that a node stays with the last. Only runs of nodes on a device are captured.
+        self.loyalty = random.choice([0, 0.6, 0.85])
+        self.device = str(random.choice(devices))
         self.shape = [
             int(random.integers(low, high)) for low, high in [(1, 3), (1, 4), (2, 5), (2, 9)]
         ]
@@ -52,9 +55,9 @@ class RandomGraph:
 
     def add(self, op, inputs, value, **attributes):
         name = f"n{len(self.nodes)}"
-        stays = "device" in self.nodes[-1] and self.random.random() < 0.3
-        device = self.nodes[-1]["device"] if stays else str(self.random.choice(self.devices))
-        self.nodes.append(node(name, op, *inputs, device=device, **attributes))
+        if self.random.random() >= self.loyalty:
+            self.device = str(self.random.choice(self.devices))
+        self.nodes.append(node(name, op, *inputs, device=self.device, **attributes))
         self.values[name] = value
         return name
 
