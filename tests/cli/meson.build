@@ -9,7 +9,7 @@ cli_double_tests = [
   'double_links', 'double_replay', 'double_selftest',
   'double_calibrate', 'double_examples', 'double_failures', 'double_machine', 'double_ops',
   'double_onnx_models', 'double_onnx_nodes', 'double_finite', 'double_gradients', 'double_training',
-  'double_random',
+  'double_each_call', 'double_random',
   'double_onnx_training',
 ]
 

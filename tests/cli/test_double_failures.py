@@ -61,24 +61,6 @@ class Failures(CommandTest):
                 message = self.failure("copy", nth, seed=nth, peer=0)
                 self.assertRegex(message, rf"^gpu-exec: gpu\d: .*the copy of '{value}'")
 
-    def test_any_call_can_fail(self):
-        """Through set-up, the steps and tear-down, until there is no Nth call."""
-        self.command(*self.relay(), "--backend", "cuda", env=double())
-        statuses = []
-        while statuses[-3:] != [0, 0, 0]:
-            nth = 1 + 7 * len(statuses)
-            env = double(fail=f"any:{nth}", peer=0)
-            done = self.command(
-                *self.relay(), "--backend", "cuda", "--verify", status=None, env=env
-            )
-            statuses.append(done.returncode)
-            with self.subTest(nth=nth):
-                self.assertIn(done.returncode, (0, 1))
-                if done.returncode:
-                    self.assertRegex(self.error_line(done), r"[cg]pu\d: |--backend c")
-                    self.assertNotIn("differs", done.stderr)
-        self.assertGreater(statuses.count(1), 10)
-
     def test_compare_names_the_placement(self):
         words = ("compare", self.relay()[1], "--measure")
         message = self.error(*words, status=1, env=double(fail="kernel:1"))
