@@ -253,6 +253,13 @@ START_TEST(a_kernel_that_faults_shows_when_its_stream_finishes)
 }
 END_TEST
 
+START_TEST(a_device_that_is_left_open_fails_the_program)
+{
+    gx_backend_device *device;
+    assert_ok(cuda_backend()->open(&double_setup, &device, &test_error));
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     cuda_module();
@@ -263,6 +270,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, unlike_gpus_each_get_code_that_they_can_run);
     tcase_add_test(tests, connecting_makes_copies_direct);
     tcase_add_loop_test(tests, a_refused_connection_leaves_copies_staged, 0, 3);
+    tcase_add_exit_test(tests, a_device_that_is_left_open_fails_the_program, GX_DOUBLE_EXIT_STATUS);
     tcase_add_test(tests, running_out_of_memory_says_how_much_is_free);
     tcase_add_loop_test(tests, whichever_call_fails_nothing_is_left_behind, 0,
                         GX_COUNT_OF(with_libraries));

@@ -237,7 +237,8 @@ static gx_nccl_result launch(bool fails)
                           group.joined, group.size);
     }
     dbl_stream *streams[GX_DOUBLE_MAX_DEVICES];
-    for (int i = 0; i < group.size; i++) {
+    const int size = group.size;
+    for (int i = 0; i < size; i++) {
         streams[i] = dbl_stream_find(group.streams[i], group.shares[i].device);
         if (!streams[i] || !dbl_find(DBL_COMMUNICATOR, group.shares[i].rank)) {
             return GX_NCCL_INVALID_ARGUMENT;
@@ -246,7 +247,7 @@ static gx_nccl_result launch(bool fails)
             return DBL_REJECT(GX_NCCL_INVALID_USAGE, "all or none of a group must be captured");
         }
     }
-    for (int i = 0; i < group.size; i++) {
+    for (int i = 0; i < size; i++) {
         if (!fails) {
             dbl_submit_share(streams[i], &group.shares[i]);
         } else if (i == 0 && !streams[i]->capture) {

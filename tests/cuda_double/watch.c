@@ -46,7 +46,7 @@ static struct sigaction earlier_action;
 
 static uintptr_t round_down(uintptr_t address)
 {
-    return address - address % page_bytes;
+    return address & ~(page_bytes - 1);
 }
 
 static uintptr_t round_up(uintptr_t address)

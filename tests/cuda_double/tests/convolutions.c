@@ -149,7 +149,7 @@ cudnnStatus_t execute_in(void *workspace, cudnnHandle_t handle, descriptor plan,
 
 double convolve_one(const problem *p, const float *x, const float *w, int64_t offset)
 {
-    int64_t xs[5] = {0}, ws[5] = {0}, ys[5] = {0};
+    int64_t xs[5] = {0}, ws[5] = {1, 1, 1, 1, 1}, ys[5] = {1, 1, 1, 1, 1};
     lay_out(p, p->x, xs);
     lay_out(p, p->y, ys);
     int64_t weights = lay_out(p, p->w, ws);

@@ -133,11 +133,24 @@ START_TEST(a_group_is_captured_whole)
 }
 END_TEST
 
+START_TEST(one_ranks_end_says_nothing_of_anothers_buffer)
+{
+    open_ranks(1, true);
+    assert_success(sum());
+    assert_success(cudaStreamSynchronize(members[_i].stream));
+    assert_success(cudaMemcpyAsync(&(float){0}, members[1 - _i].value, sizeof(float),
+                                   cudaMemcpyDefault, NULL));
+    assert_complains(cudaStreamSynchronize(members[1 - _i].stream), cudaSuccess, "a sum");
+    ck_assert_int_eq(gx_double_get_counters().races, 1);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, one_graph_holds_every_rank);
     tcase_add_test(tests, each_rank_launches_its_own_graph_from_its_own_thread);
     tcase_add_test(tests, a_rank_that_never_comes_is_a_hang);
     tcase_add_loop_test(tests, a_communicator_ends_only_after_its_graphs, 0, 2);
+    tcase_add_loop_test(tests, one_ranks_end_says_nothing_of_anothers_buffer, 0, RANKS);
     tcase_add_test(tests, a_group_is_captured_whole);
 }

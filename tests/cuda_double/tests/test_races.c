@@ -130,7 +130,7 @@ static void launch_strided(cudaKernel_t kernel, short *start, int stride, int re
 START_TEST(a_kernel_answers_for_the_bytes_that_it_touches)
 {
     cudaKernel_t kernel = compile_kernel(strided_source);
-    short *arena = new_device_memory(4 * PAGE_BYTES);
+    short *arena = new_device_memory(4L * PAGE_BYTES);
     launch_strided(kernel, arena, 3, false, new_stream());
     launch_strided(kernel, arena + 1, 3, false, new_stream());
     assert_success(cudaDeviceSynchronize());
@@ -143,7 +143,7 @@ START_TEST(a_kernel_answers_for_the_bytes_that_it_touches)
         cudaDeviceSynchronize(), cudaSuccess,
         "k reads bytes 4 to 5 of an allocation on device 0, which nothing has written");
     launch_strided(kernel, arena, 1, true, new_stream());
-    launch_strided(kernel, arena + 30 * 64 - 1, 2, false, new_stream());
+    launch_strided(kernel, arena + 30L * 64 - 1, 2, false, new_stream());
     assert_complains(cudaDeviceSynchronize(), cudaSuccess,
                      "bytes 3838 to 3839 of an allocation on device 0, in a race with k");
     gx_double_counters counters = gx_double_get_counters();
