@@ -44,6 +44,10 @@ typedef struct {
 
     /* Not 0 to ignore the file's `train:`, and so run the forward pass alone. */
     size_t forward_only;
+
+    /* The `weights_path` that the graph will run with. Only its names are read now: a checkpoint of
+     * a model from PyTorch holds parameters that the exporter had merged or folded. */
+    const char *weights_path;
 } gx_graph_options;
 
 /* Reads a graph file or an ONNX model, checks it and infers every shape. Files that hold weights

@@ -25,6 +25,7 @@ gx_graph_options graph_options(const arguments *args)
         .training_count = args->training.count,
         .loader_rate = args->rate,
         .forward_only = args->forward_only,
+        .weights_path = args->weights,
     };
 }
 

@@ -88,11 +88,25 @@ static gx_status make_room_for_a_batch(gx_arena *arena, gx_feed *feed)
     return GX_OK;
 }
 
+/* A file made for the model as it was exported has one tensor for weights that were merged. */
+static gx_status name_copies(gx_arena *arena, const gx_graph *graph, gx_tensor_file *file)
+{
+    for (uint32_t i = 0; i < graph->weight_copies.count; i++) {
+        const gx_weight_copy *copy = &graph->weight_copies.items[i];
+        uint32_t tensor = gx_names_get(&file->ids, copy->original);
+        if (tensor != GX_NONE && gx_names_get(&file->ids, copy->name) == GX_NONE) {
+            GX_TRY(gx_names_put(arena, &file->ids, copy->name, tensor));
+        }
+    }
+    return GX_OK;
+}
+
 static gx_status load_weights(gx_arena *arena, gx_feed *feed, const char *path, gx_strings *notes,
                               gx_error **error)
 {
     gx_tensor_file file;
     GX_TRY(gx_safetensors_open(arena, path, &file, error));
+    GX_TRY(name_copies(arena, feed->graph, &file));
     GX_TRY(gx_match_weights(arena, feed->graph, &file, feed->weights, notes, error));
     return feed->graph->training ? gx_checkpoint_resume(arena, &file, feed, notes, error) : GX_OK;
 }

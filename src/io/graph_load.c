@@ -11,7 +11,7 @@
 
 #include <string.h>
 
-GX_ASSERT_ENDS_WITH(gx_graph_options, forward_only);
+GX_ASSERT_ENDS_WITH(gx_graph_options, weights_path);
 
 static gx_status read_shape_input(const void *context, gx_arena *arena, const char *node,
                                   const gx_tensor_type *type, const void **data, gx_error **error)

@@ -59,7 +59,8 @@ typedef struct {
     gx_strings data_paths;         /* a model's external data */
     const char *guesses;   /* a sentence on sizes that nobody gave, which may be why shapes clash */
     gx_training *training; /* the graph's, while it can still change; or NULL */
-    bool scalars_are_fixed; /* the format does not tell constants from weights */
+    bool scalars_are_fixed;     /* the format does not tell constants from weights */
+    gx_names untrained_weights; /* that the file says are not parameters */
     gx_data_source *data_source;
     const void *data_context;
 } gx_draft;

@@ -135,6 +135,12 @@ typedef struct {
     double value;
 } gx_param;
 
+/* A weight that an exporter had merged into an equal one. */
+typedef struct {
+    const char *name;
+    const char *original; /* whose numbers it takes from a file that has none for it */
+} gx_weight_copy;
+
 /* What a placement file says of replicas and micro-batches. What it leaves out is 0. */
 typedef struct {
     uint32_t replicas;
@@ -153,6 +159,7 @@ struct gx_graph {
     gx_names node_ids;
     gx_strings assumptions;   /* that its reader made; every result lists them */
     const char *weights_path; /* its `weights:` file, or NULL */
+    GX_VECTOR(gx_weight_copy) weight_copies;
     uint32_t group_count;
     uint32_t compute_count; /* nodes with GX_ROLE_COMPUTE */
 

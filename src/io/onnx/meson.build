@@ -11,7 +11,7 @@ onnx_messages = custom_target(
 onnx_sources = [
   onnx_messages,
   files(
-    'attributes.c', 'functions.c', 'inputs.c', 'lacking.c', 'model.c', 'names.c', 'nodes.c',
-    'tensors.c', 'wire.c',
+    'attributes.c', 'dynamo.c', 'dynamo_metadata.c', 'functions.c', 'inputs.c', 'lacking.c',
+    'model.c', 'names.c', 'nodes.c', 'parameters.c', 'tensors.c', 'torchscript.c', 'wire.c',
   ),
 ]

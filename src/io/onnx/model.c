@@ -114,6 +114,7 @@ static gx_status read_model(gx_onnx_reader *reader)
 {
     GX_TRY(decode_model(reader));
     GX_TRY(gx_onnx_list_steps(reader));
+    GX_TRY(gx_onnx_recover_parameters(reader));
     GX_TRY(gx_onnx_choose_names(reader));
     GX_TRY(gx_onnx_add_inputs(reader));
     GX_TRY(add_initializers(reader));

@@ -61,11 +61,23 @@ gx_status gx_onnx_find_parameters(const gx_onnx_reader *reader, gx_names *parame
     return GX_OK;
 }
 
+static gx_status add_zeros(gx_onnx_reader *reader, const gx_onnx_tensor *vector)
+{
+    gx_tensor_type type = {.rank = 1, .dims = {vector->dims[0]}};
+    GX_TRY(gx_onnx_read_dtype(reader, vector->data_type, &type.dtype));
+    GX_TRY(gx_onnx_add_source(reader, "weight", vector->name, &type, (gx_stored){0}));
+    return gx_onnx_set_attr(reader, &reader->draft->nodes.items[reader->draft->nodes.count - 1],
+                            "init", (gx_attr){.integer = GX_FILL_ZEROS});
+}
+
 /* A constant can be folded, and written into a formula. A weight can be replaced. One number is a
  * weight only if it has axes and a layer reads it, as with the bias of a single output. */
 gx_status gx_onnx_add_initializer(gx_onnx_reader *reader, const gx_onnx_tensor *tensor,
                                   const gx_names *parameters)
 {
+    if (gx_names_get(&reader->zero_initializers, tensor->name) != GX_NONE) {
+        return add_zeros(reader, tensor);
+    }
     gx_tensor_type type;
     gx_stored stored;
     GX_TRY(gx_onnx_read_tensor(reader, tensor, &type, &stored));

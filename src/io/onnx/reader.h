@@ -42,6 +42,8 @@ typedef struct {
     GX_VECTOR(const gx_onnx_value_info *) inputs; /* those that are not initializers too */
     const char *shapeless_input; /* an error, which waits until all that we lack has been listed */
 
+    gx_names zero_initializers; /* that the exporter dropped, and so have no numbers in the file */
+
     gx_names value_ids;   /* by ONNX's name */
     gx_strings spellings; /* for each value, how the draft names it */
 
@@ -63,6 +65,10 @@ gx_status gx_onnx_refuse_lacks(const gx_onnx_reader *reader);
 gx_status gx_onnx_list_steps(gx_onnx_reader *reader);
 
 bool gx_onnx_is_default_domain(const char *domain);
+
+/* parameters.c: edits `steps` and the model's initializers so that they are PyTorch's parameters,
+ * if the graph trains or is to run with a checkpoint. */
+gx_status gx_onnx_recover_parameters(gx_onnx_reader *reader);
 
 /* names.c: sets `inputs`, names every step, and finds how each value is spelt. */
 gx_status gx_onnx_choose_names(gx_onnx_reader *reader);

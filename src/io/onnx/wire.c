@@ -88,6 +88,41 @@ static bool take_field(gx_bytes *rest, wire_field *field)
     return true;
 }
 
+bool gx_onnx_next_field(gx_bytes *rest, unsigned number, gx_bytes *payload)
+{
+    wire_field field;
+    while (take_field(rest, &field)) {
+        if (field.number == number && field.wire_type == WIRE_SIZED) {
+            *payload = field.payload;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool gx_onnx_spells(gx_bytes bytes, const char *text)
+{
+    return bytes.count == strlen(text) && memcmp(bytes.bytes, text, bytes.count) == 0;
+}
+
+gx_bytes gx_onnx_value_of_entry(gx_bytes entry, const char *key)
+{
+    gx_bytes text;
+    bool found = gx_onnx_next_field(&entry, 1, &text) && gx_onnx_spells(text, key) &&
+                 gx_onnx_next_field(&entry, 2, &text);
+    return found ? text : (gx_bytes){0};
+}
+
+gx_bytes gx_onnx_property(gx_bytes file, gx_onnx_span *const *entries, size_t count,
+                          const char *key)
+{
+    gx_bytes value = {0};
+    for (size_t i = 0; i < count && value.count == 0; i++) {
+        value = gx_onnx_value_of_entry(gx_onnx_bytes(file, entries[i]), key);
+    }
+    return value;
+}
+
 static gx_status fail_damaged(const sifter *state, const uint8_t *where)
 {
     return gx_fail(state->error, GX_INVALID,
@@ -149,6 +184,12 @@ static gx_status check_text(const sifter *state, const char *what, gx_bytes byte
         }
     }
     return GX_OK;
+}
+
+bool gx_onnx_is_name(const char *text)
+{
+    gx_bytes bytes = {(const uint8_t *)text, strlen(text)};
+    return *text && check_text(&(sifter){0}, "name", bytes) == GX_OK;
 }
 
 static gx_status sift(sifter *state, const ProtobufCMessageDescriptor *kind, gx_bytes rest);

@@ -33,4 +33,19 @@ static inline gx_bytes gx_onnx_bytes(gx_bytes file, const gx_onnx_span *span)
 /* Takes a number off the front of `rest`. Fails if it is cut short or too long. */
 bool gx_onnx_take_varint(gx_bytes *rest, uint64_t *number);
 
+/* These read what decoding left as spans, and take damage there for the end of the message. */
+
+/* Takes the fields off the front of `rest`, up to the next text or message with that number. */
+bool gx_onnx_next_field(gx_bytes *rest, unsigned number, gx_bytes *payload);
+
+/* The value of a StringStringEntryProto, or of the one in a list; empty unless it has that key. */
+gx_bytes gx_onnx_value_of_entry(gx_bytes entry, const char *key);
+gx_bytes gx_onnx_property(gx_bytes file, gx_onnx_span *const *entries, size_t count,
+                          const char *key);
+
+bool gx_onnx_spells(gx_bytes bytes, const char *text);
+
+/* Whether text from a span would have passed as a name. */
+bool gx_onnx_is_name(const char *text);
+
 #endif

@@ -111,8 +111,10 @@ static gx_status mark_learning(const gx_draft *draft)
         bool is_weight = node->op == &gx_op_weight && gx_tensor_elements(type) > 0 &&
                          (type->rank > 0 || !draft->scalars_are_fixed);
         if (is_weight || node->work.held_bytes) {
+            bool learns =
+                matters[id] && gx_names_get(&draft->untrained_weights, node->name) == GX_NONE;
             node->learning = is_weight && is_tracked[id] ? GX_TRACKED
-                             : matters[id]               ? GX_TRAINED
+                             : learns                    ? GX_TRAINED
                                                          : GX_FIXED;
         }
     }
