@@ -20,6 +20,11 @@ static int batch_axis_of(const gx_graph *graph, uint32_t node)
     return ((const gx_source_params *)graph->nodes.items[node].params)->batch_axis;
 }
 
+static bool is_label_scale(const gx_feed *feed, uint32_t node)
+{
+    return feed->graph->training && node == feed->graph->training->label_scale;
+}
+
 bool gx_feed_is_data_set(const gx_feed *feed, uint32_t node)
 {
     return feed->files[node].data &&
@@ -59,6 +64,10 @@ static gx_status load_file(gx_arena *arena, gx_feed *feed, gx_binding input, gx_
     if (node->role == GX_ROLE_COMPUTE || gx_node_is_constant(node)) {
         return gx_fail(error, GX_INVALID, "--input: '%s' is a %s, not an input or a weight",
                        node->name, node->op->name);
+    }
+    if (is_label_scale(feed, id)) {
+        return gx_fail(error, GX_INVALID, "--input: '%s' is worked out from the labels",
+                       node->name);
     }
     if (feed->files[id].data) {
         return gx_fail(error, GX_INVALID, "--input: '%s' is given twice", node->name);
@@ -138,7 +147,7 @@ static gx_status note_unpaired_data(gx_arena *arena, const gx_feed *feed, gx_str
         given++;
     }
     for (uint32_t id = 0; given < graph->nodes.count && id < graph->nodes.count; id++) {
-        if (!gx_feed_has_batch(feed, id)) {
+        if (!gx_feed_has_batch(feed, id) || is_label_scale(feed, id)) {
             continue;
         }
         if (!feed->files[id].data) {
@@ -164,6 +173,9 @@ gx_status gx_feed_load(gx_arena *arena, const gx_graph *graph, const gx_run_opti
     GX_ALLOC(arena, feed->paths, graph->nodes.count);
     for (size_t i = 0; i < options->input_count; i++) {
         GX_TRY(load_file(arena, feed, options->inputs[i], notes, error));
+    }
+    if (graph->training && graph->training->label_scale != GX_NONE) {
+        GX_TRY(gx_count_labels(arena, &feed->files[graph->training->targets], &feed->labels));
     }
     GX_ALLOC(arena, feed->weights, graph->nodes.count);
     GX_ALLOC(arena, feed->moments, graph->training ? graph->nodes.count : 0);
@@ -226,9 +238,36 @@ static uint64_t rows_of(const gx_feed *feed, uint32_t node, uint64_t samples)
     return samples / batch * rows + samples % batch * rows / batch;
 }
 
+static bool scales_labels(const gx_feed *feed, uint32_t node)
+{
+    return feed->labels.counted_before && is_label_scale(feed, node);
+}
+
+bool gx_feed_moves(const gx_feed *feed, uint32_t node)
+{
+    return feed->files[node].data || scales_labels(feed, node);
+}
+
+/* For the step that takes that sample. */
+static double label_scale(const gx_feed *feed, uint64_t sample)
+{
+    uint32_t labels = feed->graph->training->targets;
+    uint64_t step_samples = (uint64_t)feed->step_samples;
+    uint64_t first = sample - (sample - feed->start.samples) % step_samples;
+    return gx_label_scale(&feed->labels, rows_of(feed, labels, first),
+                          rows_of(feed, labels, step_samples));
+}
+
 void gx_feed_samples(const gx_feed *feed, uint32_t node, const gx_tensor_type *type,
                      uint64_t first_sample, void *data)
 {
+    if (scales_labels(feed, node)) {
+        double scale = label_scale(feed, first_sample);
+        for (int64_t i = 0; i < gx_tensor_elements(type); i++) {
+            gx_element_store(type->dtype, data, i, scale);
+        }
+        return;
+    }
     const gx_array *set = feed->files[node].data ? &feed->files[node] : &feed->seeded[node];
     cut_rows(set, type, batch_axis_of(feed->graph, node), rows_of(feed, node, first_sample), data);
 }

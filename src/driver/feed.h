@@ -2,6 +2,7 @@
 #ifndef GX_DRIVER_FEED_H
 #define GX_DRIVER_FEED_H
 
+#include "driver/labels.h"
 #include "io/npy.h"
 #include "ir/stored.h"
 #include "runtime/session.h"
@@ -16,10 +17,11 @@ typedef struct {
 typedef struct {
     const gx_graph *graph;
     uint64_t seed;
-    gx_array *files;    /* for each node; without data where the user gave none */
-    const char **paths; /* of those */
-    gx_stored *weights; /* likewise, from --weights */
-    char *batch;        /* room for one batch of any data set; NULL if there is none */
+    gx_array *files;        /* for each node; without data where the user gave none */
+    const char **paths;     /* of those */
+    gx_stored *weights;     /* likewise, from --weights */
+    char *batch;            /* room for one batch of any data set; NULL if there is none */
+    gx_label_counts labels; /* of a stock cross-entropy */
 
     /* From a checkpoint. The optimizer's two moments for each node have no bytes where it has none.
      */
@@ -50,6 +52,9 @@ gx_status gx_feed_prepare(gx_arena *arena, gx_feed *feed, const gx_plan *plan,
 /* Writes an input of an ensemble's pass, which has `type`, from that sample of the whole run on. */
 void gx_feed_samples(const gx_feed *feed, uint32_t node, const gx_tensor_type *type,
                      uint64_t first_sample, void *data);
+
+/* Whether what gx_feed_samples gives may differ from one step to the next. */
+bool gx_feed_moves(const gx_feed *feed, uint32_t node);
 
 bool gx_feed_has_batch(const gx_feed *feed, uint32_t node);
 

@@ -30,7 +30,7 @@ bool gx_seat_moves(const gx_feed *feed, const gx_graph *ensemble, uint32_t node)
 {
     const gx_node *source = &ensemble->nodes.items[node];
     return source->role == GX_ROLE_INPUT && !gx_seat_is_plain(ensemble, node) &&
-           (source->origin == GX_NONE || feed->files[source->origin].data);
+           (source->origin == GX_NONE || gx_feed_moves(feed, source->origin));
 }
 
 static uint64_t first_sample(const gx_feed *feed, const gx_graph *ensemble, const gx_seat *seat,

@@ -16,10 +16,18 @@ extern const char *const gx_optimizer_names[];
 
 /* The optimizers and their settings mean what PyTorch's do. Until the graph is finished, a setting
  * whose default depends on the optimizer is below 0 if it was not given. */
+enum {
+    GX_IGNORED_LABEL = -100 /* by the stock cross-entropy, as by PyTorch's */
+};
+
 typedef struct {
     gx_location at;
     gx_mention loss_name; /* a value, or a stock loss */
     uint32_t loss;        /* the value, once the graph is finished */
+
+    /* The inputs that a stock loss added, or GX_NONE. `label_scale` is not the user's to give. */
+    uint32_t targets;
+    uint32_t label_scale;
 
     gx_optimizer optimizer;
     double learning_rate;

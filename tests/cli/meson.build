@@ -4,6 +4,7 @@ cli_tests = [
   'networks', 'onnx_models', 'onnx_nodes', 'onnx_reading', 'onnx_refusals', 'safetensors', 'finite',
   'ensemble', 'questions', 'scale', 'selftest',
   'gradients', 'checkpoints', 'training', 'training_settings', 'onnx_training',
+  'onnx_exports', 'onnx_losses',
 ]
 cli_double_tests = [
   'double_links', 'double_replay', 'double_selftest',

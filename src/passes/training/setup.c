@@ -63,8 +63,8 @@ static gx_status find_loss(gx_graph *graph, gx_training *training, gx_error **er
         return gx_fail_at(error, training->at, "training needs a loss: a node, or %s", stock);
     }
     training->loss = find_value(graph, name.text);
-    GX_TRY(training->loss == GX_NONE ? gx_add_stock_loss(graph, name, &training->loss, error)
-                                     : GX_OK);
+    training->targets = training->label_scale = GX_NONE;
+    GX_TRY(training->loss == GX_NONE ? gx_add_stock_loss(graph, training, error) : GX_OK);
     if (training->loss == GX_NONE) {
         uint32_t none;
         (void)gx_graph_require_node(graph, name.text, name.at, &none, error);
@@ -174,8 +174,8 @@ gx_status gx_set_up_training(gx_draft *draft, gx_error **error)
     if (draft->scalars_are_fixed) {
         GX_TRY(gx_strings_add(
             draft->graph->arena, &draft->graph->assumptions,
-            "A model does not say which of its initializers are trained, so all "
-            "floats but scalars and running statistics are; --train frozen=NAME holds one still."));
+            "A model's float initializers are all trained, but for scalars, running statistics and "
+            "any that it marks as buffers or constants; --train frozen=NAME holds one still."));
     }
     return require_something_trained(draft->graph, error);
 }

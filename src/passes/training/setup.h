@@ -7,9 +7,9 @@
 /* Finds or adds the loss, makes it an output, and marks the weights that a step changes. */
 gx_status gx_set_up_training(gx_draft *draft, gx_error **error);
 
-/* Adds the stock loss that `name` names, on the graph's first output, with an input for its labels.
- * `loss` is GX_NONE if there is no such loss. */
-gx_status gx_add_stock_loss(gx_graph *graph, gx_mention name, uint32_t *loss, gx_error **error);
+/* Adds the stock loss that `training` names, on the graph's first output, with its inputs.
+ * Its `loss` is GX_NONE if there is no such loss. */
+gx_status gx_add_stock_loss(gx_graph *graph, gx_training *training, gx_error **error);
 
 /* Whether a gradient can flow through it. */
 static inline bool gx_is_differentiable(const gx_value *value)
