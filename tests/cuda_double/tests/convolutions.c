@@ -159,7 +159,7 @@ double convolve_one(const problem *p, const float *x, const float *w, int64_t of
     for (int64_t i = 0; i < weights; i++) {
         bool counts = i / ws[0] == filter;
         int64_t source = offset / ys[0] * xs[0] + (group * p->w[1] + i / ws[1] % p->w[1]) * xs[1];
-        for (int64_t d = 0, axis = 2; counts && d < p->spatial; d++, axis++) {
+        for (int64_t d = 0, axis = 2; counts && d < p->spatial && axis < 5; d++, axis++) {
             int64_t tap = i / ws[axis] % p->w[axis];
             int64_t at = offset / ys[axis] % p->y[axis] * p->strides[d] - p->before[d] +
                          (p->flips ? p->w[axis] - 1 - tap : tap) * p->dilations[d];
