@@ -1,0 +1,48 @@
+"""Gives a dict to the library's readers as JSON, which is YAML, and says where errors lie in it."""
+
+import itertools
+import json
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
+
+from ._calls import DICT_SOURCE
+from .errors import Error
+
+T = TypeVar("T")
+
+# JSON leaves these as they are, and YAML refuses them or takes them for the end of a line.
+_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "tolist"):  # numpy's arrays and scalars
+        return value.tolist()
+    raise TypeError(f"{value!r} is not a number, a string, a list or a dict")
+
+
+def _keys_by_line(value: Any, keys: str = "") -> Iterator[str]:
+    """For each line of the text, the subscripts that lead to what is on it."""
+    yield keys
+    if isinstance(value, dict | list) and value:
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _keys_by_line(item, f"{keys}[{key!r}]")
+        yield keys
+
+
+def read_dict(description: Mapping[str, Any], parse: Callable[[str], T]) -> T:
+    """What `parse` makes of its text, which it must call DICT_SOURCE."""
+    text = json.dumps(description, indent=0, ensure_ascii=False, default=_plain)
+    try:
+        return parse(_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
+    except Error as error:
+        if error.file == DICT_SOURCE and error.line:
+            lines = _keys_by_line(json.loads(text))
+            error.file += next(itertools.islice(lines, error.line - 1, None), "")
+            error.line = error.column = None
+        raise
