@@ -20,6 +20,7 @@ subdir('io/onnx')
 subdir('io/topology')
 subdir('ops/gradients')
 subdir('passes/optimize')
+subdir('report/html')
 
 core_needs = [m_dep, threads_dep, yaml_dep, jansson_dep, protobuf_dep, hwloc_dep]
 core_lib = static_library(
@@ -40,6 +41,8 @@ core_lib = static_library(
     'ops/training_modes.c',
   ),
   onnx_sources,
+  html_sources,
+  files('plan/usage.c', 'report/dot.c'),
   files('io/elements.c', 'io/neighbours.c', 'io/safetensors.c', 'io/weights.c'),
   files('report/draft_listing.c', 'report/draft_yaml.c'),
   files(

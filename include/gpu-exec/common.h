@@ -17,13 +17,14 @@
 /* The number of no node and no device. */
 #define GX_NO_INDEX ((size_t)-1)
 
-/* How a result is written: for people, as one JSON object, as a file that can be read back, or for
- * Graphviz. */
+/* How a result is written: for people, as one JSON object, as a file that can be read back, for
+ * Graphviz, or as one page for a browser, which needs no other file and no network. */
 typedef enum {
     GX_FORMAT_TEXT,
     GX_FORMAT_JSON,
     GX_FORMAT_YAML,
-    GX_FORMAT_DOT
+    GX_FORMAT_DOT,
+    GX_FORMAT_HTML
 } gx_format;
 
 /* Hears of long work: `done` of `total` parts of `task` are finished. It is called on the thread

@@ -115,13 +115,17 @@ GX_API void gx_comparison_free(gx_comparison *comparison);
 GX_API const gx_schedule *gx_comparison_schedule(const gx_comparison *comparison,
                                                  const char *policy);
 
-/* What `gpu-exec compare` shows, as text or JSON. */
+/* What `gpu-exec compare` shows, as text, JSON or HTML. */
 GX_API gx_status gx_comparison_write(const gx_comparison *comparison, gx_format format,
                                      FILE *stream, gx_error **error);
 
 /* Writes every row's timeline into one Perfetto trace, atomically. */
 GX_API gx_status gx_comparison_save_trace(const gx_comparison *comparison, const char *path,
                                           gx_error **error);
+
+/* Writes the HTML page atomically. */
+GX_API gx_status gx_comparison_save_report(const gx_comparison *comparison, const char *path,
+                                           gx_error **error);
 
 GX_END_DECLARATIONS
 

@@ -92,14 +92,18 @@ GX_API size_t gx_schedule_step_nodes(const gx_schedule *schedule, size_t index, 
 /* The prediction and how far from optimal it can be, in one sentence. The schedule owns it. */
 GX_API const char *gx_schedule_verdict(const gx_schedule *schedule);
 
-/* What `gpu-exec place` shows. As YAML it is a placement file. */
+/* What `gpu-exec place` shows. As YAML it is a placement file, and as DOT the graph, coloured by
+ * device. */
 GX_API gx_status gx_schedule_write(const gx_schedule *schedule, gx_format format, FILE *stream,
                                    gx_error **error);
 
-/* These write a file atomically: a placement file, and the predicted timeline for Perfetto. */
+/* These write a file atomically: a placement file, the predicted timeline for Perfetto, and the
+ * HTML page. */
 GX_API gx_status gx_schedule_save(const gx_schedule *schedule, const char *path, gx_error **error);
 GX_API gx_status gx_schedule_save_trace(const gx_schedule *schedule, const char *path,
                                         gx_error **error);
+GX_API gx_status gx_schedule_save_report(const gx_schedule *schedule, const char *path,
+                                         gx_error **error);
 
 GX_END_DECLARATIONS
 

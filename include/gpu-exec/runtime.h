@@ -193,7 +193,10 @@ GX_API gx_status gx_run_save_outputs(gx_run *run, const char *directory, gx_erro
 /* Writes the predicted timeline for Perfetto, and the measured one if `trace` was set. */
 GX_API gx_status gx_run_save_trace(const gx_run *run, const char *path, gx_error **error);
 
-/* What `gpu-exec run` shows, as text or JSON. */
+/* Writes the HTML page atomically. It has a measured timeline if `trace` was set. */
+GX_API gx_status gx_run_save_report(const gx_run *run, const char *path, gx_error **error);
+
+/* What `gpu-exec run` shows, as text, JSON or HTML. */
 GX_API gx_status gx_run_write(const gx_run *run, gx_format format, FILE *stream, gx_error **error);
 
 /* Runs each row of a comparison, and adds the times to it. Rows with the same plan share one run.

@@ -50,9 +50,13 @@ GX_API const gx_schedule *gx_scaling_schedule(const gx_scaling *scaling, unsigne
 /* What more devices give, and how many to use. The scaling owns it. */
 GX_API const char *gx_scaling_verdict(const gx_scaling *scaling);
 
-/* What `gpu-exec scale` shows, as text or JSON. */
+/* What `gpu-exec scale` shows, as text, JSON or HTML. */
 GX_API gx_status gx_scaling_write(const gx_scaling *scaling, gx_format format, FILE *stream,
                                   gx_error **error);
+
+/* Writes the HTML page atomically. */
+GX_API gx_status gx_scaling_save_report(const gx_scaling *scaling, const char *path,
+                                        gx_error **error);
 
 GX_END_DECLARATIONS
 

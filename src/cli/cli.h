@@ -78,6 +78,7 @@ typedef struct {
     const char *output;
     const char *output_dir;
     const char *trace;
+    const char *report;
     bool json;
     bool yaml;
     bool dot;

@@ -32,6 +32,9 @@ static gx_status compare(const arguments *args, workspace *work)
     if (status == GX_OK && args->trace) {
         status = gx_comparison_save_trace(work->comparison, args->trace, &work->error);
     }
+    if (status == GX_OK && args->report) {
+        status = gx_comparison_save_report(work->comparison, args->report, &work->error);
+    }
     return status;
 }
 

@@ -11,6 +11,9 @@ static gx_status place(const arguments *args, workspace *work)
     if (status == GX_OK && args->trace) {
         status = gx_schedule_save_trace(work->schedule, args->trace, &work->error);
     }
+    if (status == GX_OK && args->report) {
+        status = gx_schedule_save_report(work->schedule, args->report, &work->error);
+    }
     return status != GX_OK
                ? status
                : gx_schedule_write(work->schedule, output_format(args), stdout, &work->error);

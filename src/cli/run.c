@@ -5,11 +5,12 @@
  * saved and shown, and the first failure is reported. */
 static gx_status deliver(const arguments *args, workspace *work)
 {
-    gx_status outcomes[4] = {gx_run_check(work->run, &work->error)};
+    gx_status outcomes[5] = {gx_run_check(work->run, &work->error)};
     outcomes[1] =
         args->output_dir ? gx_run_save_outputs(work->run, args->output_dir, &work->error) : GX_OK;
     outcomes[2] = args->trace ? gx_run_save_trace(work->run, args->trace, &work->error) : GX_OK;
-    outcomes[3] = gx_run_write(work->run, output_format(args), stdout, &work->error);
+    outcomes[3] = args->report ? gx_run_save_report(work->run, args->report, &work->error) : GX_OK;
+    outcomes[4] = gx_run_write(work->run, output_format(args), stdout, &work->error);
     for (size_t i = 0; i < COUNT_OF(outcomes); i++) {
         if (outcomes[i] != GX_OK) {
             return outcomes[i];

@@ -174,7 +174,7 @@ gx_run_options run_options(const arguments *args, workspace *work)
         .steps = args->steps,
         .backend = (gx_backend_choice)args->backend,
         .verify = args->verify,
-        .trace = args->trace != NULL,
+        .trace = args->trace || (args->report && args->command != &scale_command),
         .weights_path = args->weights,
         .save_path = args->save,
         .check_finite = args->check_finite,

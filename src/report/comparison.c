@@ -1,6 +1,7 @@
 /* What `compare` shows. */
 #include "base/text.h"
 #include "base/units.h"
+#include "report/html/html.h"
 #include "report/parts.h"
 #include "report/text.h"
 
@@ -169,8 +170,11 @@ static gx_status write_json(const gx_comparison *comparison, FILE *stream)
 gx_status gx_comparison_write(const gx_comparison *comparison, gx_format format, FILE *stream,
                               gx_error **error)
 {
+    if (format == GX_FORMAT_HTML) {
+        return gx_report_finish(stream, gx_html_write_comparison(comparison, stream), error);
+    }
     if (format != GX_FORMAT_TEXT && format != GX_FORMAT_JSON) {
-        return gx_report_refuse_format("a comparison", error);
+        return gx_report_refuse_format("a comparison", "text, JSON or HTML", error);
     }
     gx_status status =
         format == GX_FORMAT_JSON ? write_json(comparison, stream) : write_text(comparison, stream);

@@ -165,7 +165,7 @@ static gx_status write_json(const gx_graph *graph, FILE *stream)
 gx_status gx_graph_write(const gx_graph *graph, gx_format format, FILE *stream, gx_error **error)
 {
     if (format != GX_FORMAT_TEXT && format != GX_FORMAT_JSON) {
-        return gx_report_refuse_format("a graph", error);
+        return gx_report_refuse_format("a graph", "text or JSON", error);
     }
     gx_arena *scratch = gx_arena_new();
     gx_status status =

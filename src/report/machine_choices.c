@@ -90,7 +90,7 @@ static gx_status write_json(FILE *stream)
 gx_status gx_machine_write_choices(gx_format format, FILE *stream, gx_error **error)
 {
     if (format != GX_FORMAT_TEXT && format != GX_FORMAT_JSON) {
-        return gx_report_refuse_format("the list of machines", error);
+        return gx_report_refuse_format("the list of machines", "text or JSON", error);
     }
     return gx_report_finish(
         stream, format == GX_FORMAT_JSON ? write_json(stream) : write_text(stream), error);

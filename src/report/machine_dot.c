@@ -1,29 +1,15 @@
 /* A machine as a graph for Graphviz. */
 #include "report/machine.h"
 
-#include "base/text.h"
+#include "report/dot.h"
 
 #include <inttypes.h>
-
-/* Inside a quoted label, where backslashes start escapes and ampersands start entities. */
-static void write_label_text(FILE *stream, const char *text)
-{
-    char safe[1024];
-    gx_text_escape(safe, sizeof safe, text);
-    for (const char *next = safe; *next; next++) {
-        if (*next == '&') {
-            fputs("&amp;", stream);
-        } else {
-            fprintf(stream, "%s%c", *next == '"' || *next == '\\' ? "\\" : "", *next);
-        }
-    }
-}
 
 static void write_device_details(const gx_device *device, FILE *stream)
 {
     if (device->model) {
         fputs("\\n", stream);
-        write_label_text(stream, device->model);
+        gx_dot_write_text(stream, device->model);
     }
     if (device->memory_bytes != GX_UNLIMITED_BYTES) {
         fprintf(stream, "\\n%s", gx_show_bytes(device->memory_bytes).text);
@@ -35,7 +21,7 @@ static void write_vertex(const gx_machine *machine, uint32_t vertex, FILE *strea
     const gx_device *device =
         vertex < machine->devices.count ? &machine->devices.items[vertex] : NULL;
     fprintf(stream, "  v%" PRIu32 " [label=\"", vertex);
-    write_label_text(stream, gx_machine_vertex_name(machine, vertex));
+    gx_dot_write_text(stream, gx_machine_vertex_name(machine, vertex));
     if (device) {
         write_device_details(device, stream);
         fprintf(stream, "\", shape=box, fillcolor=\"%s\"];\n",
@@ -92,10 +78,10 @@ static void write_link(const gx_machine *machine, const uint32_t *depths, const 
 void gx_machine_write_dot(const gx_machine *machine, FILE *stream)
 {
     fputs("graph machine {\n  labelloc=t; labeljust=l; fontname=Helvetica;\n  label=\"", stream);
-    write_label_text(stream, machine->name);
+    gx_dot_write_text(stream, machine->name);
     fputs(" (speeds are for one direction; dashed links are assumed)\\l", stream);
     for (uint32_t i = 0; i < machine->warnings.count; i++) {
-        write_label_text(stream, machine->warnings.items[i]);
+        gx_dot_write_text(stream, machine->warnings.items[i]);
         fputs("\\l", stream);
     }
     fputs("\";\n  node [style=filled, fontname=Helvetica, fontsize=11];\n"

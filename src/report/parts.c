@@ -7,10 +7,10 @@
 
 #include <string.h>
 
-gx_status gx_report_refuse_format(const char *what, gx_error **error)
+gx_status gx_report_refuse_format(const char *what, const char *formats, gx_error **error)
 {
-    return gx_fail(error, GX_INVALID, "%s can be written as text or JSON, and not in that format",
-                   what);
+    return gx_fail(error, GX_INVALID, "%s can be written as %s, and not in that format", what,
+                   formats);
 }
 
 const char *gx_report_graph_title(gx_arena *arena, const gx_graph *graph)

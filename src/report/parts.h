@@ -6,7 +6,7 @@
 #include "report/json.h"
 
 /* For a format that this kind of result does not have. */
-gx_status gx_report_refuse_format(const char *what, gx_error **error);
+gx_status gx_report_refuse_format(const char *what, const char *formats, gx_error **error);
 
 /* "two-chains (n=768)", or NULL when memory runs out. */
 const char *gx_report_graph_title(gx_arena *arena, const gx_graph *graph);
@@ -53,6 +53,9 @@ json_t *gx_json_explanations(const gx_schedule *schedule);
 
 /* An object with the members that `place` and each row of `compare` share. */
 json_t *gx_json_reasons(const gx_schedule *schedule);
+
+/* From scaling.c: the sentences under its table. */
+void gx_report_scaling_remarks(const gx_scaling *scaling, FILE *stream);
 
 /* From placement_yaml.c. */
 void gx_report_placement(const gx_schedule *schedule, FILE *stream);

@@ -1,6 +1,7 @@
 /* What `run` shows. */
 #include "base/numbers.h"
 #include "base/units.h"
+#include "report/html/html.h"
 #include "report/parts.h"
 #include "report/text.h"
 
@@ -183,8 +184,11 @@ static gx_status write_json(const gx_run *run, FILE *stream)
 
 gx_status gx_run_write(const gx_run *run, gx_format format, FILE *stream, gx_error **error)
 {
+    if (format == GX_FORMAT_HTML) {
+        return gx_report_finish(stream, gx_html_write_run(run, stream), error);
+    }
     if (format != GX_FORMAT_TEXT && format != GX_FORMAT_JSON) {
-        return gx_report_refuse_format("a run", error);
+        return gx_report_refuse_format("a run", "text, JSON or HTML", error);
     }
     gx_status status = format == GX_FORMAT_JSON ? write_json(run, stream) : write_text(run, stream);
     return gx_report_finish(stream, status, error);

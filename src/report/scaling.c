@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "report/html/html.h"
 #include "report/parts.h"
 #include "report/text.h"
 
@@ -126,6 +127,14 @@ static void write_break_even(const gx_scaling *scaling, FILE *stream)
     }
 }
 
+void gx_report_scaling_remarks(const gx_scaling *scaling, FILE *stream)
+{
+    if (scaling->rows.count > 1) {
+        write_largest(scaling, stream);
+        write_break_even(scaling, stream);
+    }
+}
+
 static void write_remedies(const gx_scaling *scaling, bool helpful, FILE *stream)
 {
     bool is_first = true;
@@ -156,9 +165,8 @@ static gx_status write_text(const gx_scaling *scaling, FILE *stream)
     GX_TRY(scaling->venue.backend ? write_measurements(scaling, stream) : GX_OK);
     if (scaling->rows.count > 1) {
         fputc('\n', stream);
-        write_largest(scaling, stream);
-        write_break_even(scaling, stream);
     }
+    gx_report_scaling_remarks(scaling, stream);
     write_remedies(scaling, true, stream);
     write_remedies(scaling, false, stream);
     gx_print_sentences(stream, "Your measurements", &scaling->findings);
@@ -257,8 +265,11 @@ static gx_status write_json(const gx_scaling *scaling, FILE *stream)
 gx_status gx_scaling_write(const gx_scaling *scaling, gx_format format, FILE *stream,
                            gx_error **error)
 {
+    if (format == GX_FORMAT_HTML) {
+        return gx_report_finish(stream, gx_html_write_scaling(scaling, stream), error);
+    }
     if (format != GX_FORMAT_TEXT && format != GX_FORMAT_JSON) {
-        return gx_report_refuse_format("a scaling", error);
+        return gx_report_refuse_format("a scaling", "text, JSON or HTML", error);
     }
     return gx_report_finish(stream,
                             format == GX_FORMAT_JSON ? write_json(scaling, stream)

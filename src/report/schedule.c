@@ -2,6 +2,8 @@
 #include "base/heap.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "report/dot.h"
+#include "report/html/html.h"
 #include "report/parts.h"
 #include "report/text.h"
 
@@ -270,6 +272,10 @@ gx_status gx_schedule_write(const gx_schedule *schedule, gx_format format, FILE 
         gx_report_placement(schedule, stream);
     } else if (format == GX_FORMAT_JSON) {
         status = write_json(schedule, stream);
+    } else if (format == GX_FORMAT_DOT) {
+        gx_schedule_write_dot(schedule, stream);
+    } else if (format == GX_FORMAT_HTML) {
+        status = gx_html_write_schedule(schedule, stream);
     } else {
         status = write_text(schedule, stream);
     }
