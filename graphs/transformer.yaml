@@ -1,13 +1,14 @@
 # A decoder-only transformer, with the sizes of the smallest GPT-2. For one that needs two cards of
-# 24 GiB, try --set width=4096 --set heads=32 --set layers=32.
+# 24 GiB, try --set width=4096 --set heads=32 --set layers=32. The modules are named as in
+# transformers' GPT2LMHeadModel, for --by-module.
 version: 1
 name: transformer
 params: {batch: 1, length: 1024, width: 768, heads: 12, layers: 12, vocabulary: 50257}
 nodes:
   - {name: tokens, op: input, shape: [batch, length], dtype: i64}
-  - {name: words, op: weight, shape: [vocabulary, width]}
-  - {name: positions, op: weight, shape: [length, width]}
-  - {name: embedded, op: gather, inputs: [words, tokens]}
+  - {name: words, op: weight, shape: [vocabulary, width], module: transformer.wte}
+  - {name: positions, op: weight, shape: [length, width], module: transformer.wpe}
+  - {name: embedded, op: gather, inputs: [words, tokens], module: transformer.wte}
   - {name: start, op: add, inputs: [embedded, positions]}
 
   - {name: scale, op: constant, value: (width / heads) ** -0.5}
@@ -17,6 +18,7 @@ nodes:
   - name: layer
     repeat: layers
     inputs: start
+    module: transformer.h
     nodes:
       - {name: norm1, op: layer_normalization, inputs: in}
       - {name: qkv, op: linear, inputs: norm1, units: 3 * width}
@@ -41,6 +43,6 @@ nodes:
       - {name: down, op: linear, inputs: gelu, units: width}
       - {name: sum, op: add, inputs: [attended, down]}
 
-  - {name: norm, op: layer_normalization, inputs: layer}
-  - {name: logits, op: linear, inputs: [norm, words]}
+  - {name: norm, op: layer_normalization, inputs: layer, module: transformer.ln_f}
+  - {name: logits, op: linear, inputs: [norm, words], module: lm_head}
 outputs: [logits]

@@ -210,6 +210,12 @@ gx_status gx_list_assumptions(const gx_problem *problem, gx_schedule *schedule)
     GX_TRY(gx_strings_add_all(schedule->arena, &schedule->assumptions, &problem->assumptions));
     GX_TRY(note_doubts(problem->machine, &survey, schedule));
     GX_TRY(note_fusion(problem, schedule));
+    if (gx_users_graph(problem->graph)->module_mode == GX_MODULES_IN_TURN) {
+        GX_TRY(gx_strings_add(schedule->arena, &schedule->assumptions,
+                              "Modules run one at a time, as under a device map, and with "
+                              "gpu-exec's kernels. One on a CPU device is offloaded: each step "
+                              "copies its weights to the fastest GPU, which runs it."));
+    }
     if (schedule->plan->replays) {
         GX_TRY(gx_strings_add(schedule->arena, &schedule->assumptions,
                               "A run of ops on a GPU replays as one CUDA Graph, which is taken to "

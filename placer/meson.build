@@ -9,6 +9,7 @@ placer_lib = static_library(
     'ensemble/survey.c', 'ensemble/teams.c', 'ensemble/tune.c',
     'model/estimate.c', 'model/footprint.c', 'model/layout.c', 'model/loads.c', 'model/model.c',
     'model/network.c', 'model/traits.c', 'model/windows.c',
+    'offload.c', 'policies/modules.c',
     'policies/auto.c', 'policies/fill.c', 'policies/first.c', 'policies/heft.c',
     'policies/registry.c', 'policies/round_robin.c', 'policies/single.c',
     'scale/anchors.c', 'scale/fit.c', 'scale/limits.c', 'scale/remedies.c', 'scale/scale.c',

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-GX_ASSERT_ENDS_WITH(gx_place_options, no_nccl);
+GX_ASSERT_ENDS_WITH(gx_place_options, by_module);
 
 gx_status gx_read_place_options(const gx_graph *graph, const gx_place_options *given,
                                 gx_place_options *options, gx_error **error)
@@ -20,9 +20,7 @@ gx_status gx_read_place_options(const gx_graph *graph, const gx_place_options *g
     if (!(options->budget >= 0)) {
         return gx_fail(error, GX_INVALID, "the budget cannot be %g", options->budget);
     }
-    bool overlaps = options->objective ? options->objective == GX_OBJECTIVE_THROUGHPUT
-                                       : graph && graph->placed_for_throughput;
-    if (options->most_in_flight && !overlaps) {
+    if (options->most_in_flight && !gx_asks_for_throughput(graph, options)) {
         return gx_fail(
             error, GX_INVALID,
             "--in-flight needs --objective throughput, since steps overlap only under that");
@@ -89,6 +87,8 @@ gx_status gx_place(const gx_graph *graph, const gx_machine *machine,
     for (size_t i = 0; i < GX_COUNT_OF(programs.owned); i++) {
         if (status == GX_OK && programs.owned[i] == (*schedule)->plan->graph) {
             (*schedule)->own_program = programs.owned[i];
+        } else if (status == GX_OK && programs.owned[i] == (*schedule)->plan->graph->source) {
+            (*schedule)->own_source = programs.owned[i];
         } else {
             gx_graph_free(programs.owned[i]);
         }

@@ -153,6 +153,9 @@ static gx_status time_nodes(gx_problem_builder *builder)
             continue;
         }
         GX_TRY(gx_time_node(builder, node, times, obstacles));
+        if (gx_users_graph(problem->graph)->module_mode == GX_MODULES_IN_TURN) {
+            gx_cost_offloading(builder, node, times, obstacles);
+        }
         GX_TRY(require_some_device(builder, node, obstacles));
         GX_TRY(pinned ? apply_hand(builder, node, times, obstacles)
                       : note_missing_rates(builder, node, obstacles, noted));
@@ -248,6 +251,12 @@ static gx_status choose_devices(gx_problem_builder *builder, const gx_place_opti
     return GX_OK;
 }
 
+bool gx_asks_for_throughput(const gx_graph *graph, const gx_place_options *options)
+{
+    return options->objective ? options->objective == GX_OBJECTIVE_THROUGHPUT
+                              : graph && graph->placed_for_throughput;
+}
+
 gx_status gx_problem_new(gx_arena *arena, const gx_graph *graph, const gx_machine *machine,
                          const gx_place_options *options, bool keep_hand, gx_problem *problem,
                          gx_error **error)
@@ -257,8 +266,7 @@ gx_status gx_problem_new(gx_arena *arena, const gx_graph *graph, const gx_machin
         .machine = machine,
         .device_count = machine->devices.count,
         .tf32 = options->tf32 || graph->placed_for_tf32,
-        .for_throughput = options->objective ? options->objective == GX_OBJECTIVE_THROUGHPUT
-                                             : graph->placed_for_throughput,
+        .for_throughput = gx_asks_for_throughput(graph, options),
         .most_in_flight =
             options->most_in_flight ? options->most_in_flight : graph->placed_most_in_flight,
         .keeps_hand = keep_hand,
@@ -271,7 +279,8 @@ gx_status gx_problem_new(gx_arena *arena, const gx_graph *graph, const gx_machin
     GX_TRY(time_nodes(&builder));
     GX_TRY(gx_note_timings(&builder));
     GX_TRY(apply_groups(&builder));
-    narrow_choices(problem, options->prefer_gpus);
+    narrow_choices(problem, options->prefer_gpus ||
+                                gx_users_graph(graph)->module_mode == GX_MODULES_AS_STAGES);
     return keep_hand ? keep_hand_order(arena, problem) : GX_OK;
 }
 

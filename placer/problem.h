@@ -37,6 +37,9 @@ typedef struct {
     gx_strings assumptions;
 } gx_problem;
 
+/* By the options, or else by the graph's placement file. The graph may be NULL. */
+bool gx_asks_for_throughput(const gx_graph *graph, const gx_place_options *options);
+
 /* Fails, at the node, if some node is left with no device. The problem lives in `arena`. */
 gx_status gx_problem_new(gx_arena *arena, const gx_graph *graph, const gx_machine *machine,
                          const gx_place_options *options, bool keep_hand, gx_problem *problem,

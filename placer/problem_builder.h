@@ -49,4 +49,9 @@ gx_op_cost gx_cost_on(const gx_problem *problem, const gx_node *node, uint32_t d
 /* Once all are timed: notes how many ops measurements cost. */
 gx_status gx_note_timings(const gx_problem_builder *builder);
 
+/* From offload.c: gives CPU devices the time that a device map's "cpu" takes, if a GPU can run it.
+ */
+void gx_cost_offloading(const gx_problem_builder *builder, const gx_node *node, int64_t *times,
+                        gx_obstacle *obstacles);
+
 #endif

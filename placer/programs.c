@@ -1,6 +1,7 @@
 /* Which program a policy places. */
 #include "placer/programs.h"
 
+#include "passes/modules.h"
 #include "passes/optimize/optimize.h"
 #include "passes/training/derive.h"
 #include "placer/ensemble/ensemble.h"
@@ -15,8 +16,18 @@ gx_status gx_programs_make(const gx_graph *graph, const gx_machine *machine,
     by_hand.reassign = false;
     GX_TRY(gx_read_ensemble_request(graph, &by_hand, &request, error));
     programs->is_ensemble = gx_needs_ensemble(graph, &request);
+    bool by_module = options->by_module || graph->placed_by_module;
     if (programs->is_ensemble) {
-        return GX_OK;
+        return by_module ? gx_fail(error, GX_INVALID,
+                                   "--by-module plans one forward pass, with no loss, replicas or "
+                                   "micro-batches")
+                         : GX_OK;
+    }
+    if (by_module) {
+        gx_module_mode mode =
+            gx_asks_for_throughput(graph, options) ? GX_MODULES_AS_STAGES : GX_MODULES_IN_TURN;
+        GX_TRY(gx_group_by_module(graph, mode, &programs->owned[2], error));
+        graph = programs->open = programs->by_hand = programs->owned[2];
     }
     gx_optimize_options how = {.keeps_hand = true, .one_device = machine->devices.count == 1};
     GX_TRY(programs->unfused ? GX_OK : gx_optimize(graph, how, &programs->owned[0]));
@@ -156,7 +167,8 @@ gx_status gx_programs_place(const gx_programs *programs, const gx_machine *machi
                          ? place_either(programs, machine, options)
                          : place_program(program, machine, policy, options);
     /* Auto must not lose to a policy that had to fall back on the graph as written. */
-    bool has_rivals = policy == &gx_policy_auto && result.status == GX_OK && result.memory.binds;
+    bool has_rivals = policy == &gx_policy_auto && !gx_users_graph(program)->module_mode &&
+                      result.status == GX_OK && result.memory.binds;
     if (program->source && (result.status == GX_NO_FIT || has_rivals)) {
         result = place_as_written(program->source, machine, policy, options, result);
     }

@@ -8,7 +8,7 @@
 typedef struct {
     const gx_graph *by_hand;
     const gx_graph *open; /* for `reassign`; the same, unless the hand placement splits a fusion */
-    gx_graph *owned[2];   /* those of them that are not the user's graph */
+    gx_graph *owned[3];   /* those of them that are not the user's graph, and then that by module */
     bool unfused;
     bool
         is_ensemble; /* each placement then makes its own, and both of these are the user's graph */

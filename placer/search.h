@@ -77,6 +77,9 @@ extern const size_t gx_policy_count;
 extern const gx_policy gx_policy_auto;
 extern const gx_policy gx_policy_manual;
 
+/* From policies/modules.c. */
+gx_status gx_propose_module_runs(gx_search *search);
+
 /* From place.c: reads the caller's options, and checks them. `graph` may be NULL. */
 gx_status gx_read_place_options(const gx_graph *graph, const gx_place_options *given,
                                 gx_place_options *options, gx_error **error);

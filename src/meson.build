@@ -67,6 +67,7 @@ core_lib = static_library(
     'ops/selection.c', 'ops/softmax.c', 'ops/terms.c',
     'passes/evaluate.c', 'passes/operands.c', 'passes/seeds.c',
     'passes/finish.c', 'passes/infer.c', 'passes/resolve.c', 'passes/sort.c',
+    'passes/modules.c', 'report/pytorch.c',
     'plan/chains.c', 'plan/losses.c', 'plan/lower.c', 'plan/memory.c', 'plan/ordering.c', 'plan/packing.c', 'plan/placement.c',
     'plan/plan.c', 'plan/results.c', 'plan/verdict.c', 'plan/verify.c',
     'io/expression.c', 'io/graph_attrs.c', 'io/graph_load.c', 'io/graph_params.c',

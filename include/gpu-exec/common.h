@@ -24,7 +24,8 @@ typedef enum {
     GX_FORMAT_JSON,
     GX_FORMAT_YAML,
     GX_FORMAT_DOT,
-    GX_FORMAT_HTML
+    GX_FORMAT_HTML,
+    GX_FORMAT_PYTORCH /* only a schedule: the settings that apply it in PyTorch, as Python */
 } gx_format;
 
 /* Hears of long work: `done` of `total` parts of `task` are finished. It is called on the thread

@@ -89,6 +89,10 @@ typedef struct {
     const char *exchange;
 
     size_t no_nccl; /* not 0 to run a ring of GPUs as copies and sums */
+
+    /* Not 0 to keep each `module` whole, and to plan as PyTorch will run: by a device map, one
+     * module at a time; or for throughput, as a pipeline's stages. It is for inference. */
+    size_t by_module;
 } gx_place_options;
 
 /* Each policy's name and what it does; NULL past the last. */

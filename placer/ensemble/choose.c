@@ -211,8 +211,7 @@ static gx_status start_planner(gx_planner *planner)
     const gx_graph *graph = planner->graph;
     const gx_place_options *options = planner->options;
     planner->is_fused = !options->no_fuse && !graph->placed_unfused;
-    planner->for_throughput = options->objective ? options->objective == GX_OBJECTIVE_THROUGHPUT
-                                                 : graph->placed_for_throughput;
+    planner->for_throughput = gx_asks_for_throughput(graph, options);
     GX_TRY(gx_find_batches(planner->arena, graph, &planner->batches));
     GX_TRY(gx_check_batch(planner));
     GX_TRY(gx_survey_graph(planner));

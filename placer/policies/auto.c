@@ -69,6 +69,10 @@ static gx_status propose(gx_search *search)
     if (!model->is_countable || model->task_count == 0 || search->no_fit_proof) {
         return try_other_policies(search);
     }
+    if (gx_users_graph(search->problem->graph)->module_mode) {
+        GX_TRY(gx_propose_module_runs(search));
+        return search->best ? GX_OK : try_other_policies(search);
+    }
     gx_portfolio portfolio = gx_portfolio_new(search);
     gx_status (*seed)(gx_portfolio *) =
         search->problem->for_throughput ? gx_portfolio_slice : gx_seed_for_latency;

@@ -290,6 +290,9 @@ static bool check_combination(const arguments *args, const bool *seen)
     if (args->json + args->yaml + args->dot > 1) {
         return refuse("give only one of --json, --yaml and --dot");
     }
+    if (args->pytorch && args->json + args->dot) {
+        return refuse("--pytorch is a form of its own; the JSON has the same under 'pytorch'");
+    }
     if (args->list && args->machine) {
         return refuse("--list names what --machine takes, so give only one of them");
     }

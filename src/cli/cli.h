@@ -50,6 +50,8 @@ typedef struct {
     bool reassign;
     bool tf32;
     bool no_fuse;
+    bool by_module;
+    bool pytorch;
 
     binding_list training; /* with what --loss and the like stand for */
     const char *rate;

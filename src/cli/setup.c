@@ -6,6 +6,9 @@
 
 gx_format output_format(const arguments *args)
 {
+    if (args->pytorch) {
+        return GX_FORMAT_PYTORCH;
+    }
     if (args->dot) {
         return GX_FORMAT_DOT;
     }
@@ -128,6 +131,7 @@ gx_place_options place_options(const arguments *args)
         .replicas = args->replicas,
         .micro_batches = args->micro_batches,
         .exchange = args->exchange,
+        .by_module = args->by_module,
         .no_nccl =
             args->no_nccl || (args->backend == GX_BACKEND_CPU && args->command != &place_command),
     };

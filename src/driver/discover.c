@@ -11,6 +11,8 @@
 #include "runtime/cuda_loader.h"
 #include "runtime/nvml/nvml.h"
 
+#include <stdlib.h>
+
 GX_ASSERT_ENDS_WITH(gx_discover_options, no_cuda_graphs);
 
 /* What is known of the GPUs, as discovery goes on. */
@@ -58,6 +60,23 @@ static gx_status judge_cuda_failure(gx_machine *machine, const gpu_search *searc
                           gx_error_message(cause));
 }
 
+/* Advice on which GPUs to show a program has to be in the terms that chose these. */
+static gx_status note_cuda_environment(gx_machine *machine)
+{
+    const char *order = getenv("CUDA_DEVICE_ORDER");
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    machine->numbers_by_pci = order && strcmp(order, "PCI_BUS_ID") == 0;
+    for (uint32_t id = 0; visible && *visible && id < machine->devices.count; id++) {
+        if (gx_machine_is(machine, id, GX_DEVICE_GPU)) {
+            size_t length = strcspn(visible, ",");
+            GX_KEEP(machine->devices.items[id].visible_as,
+                    gx_arena_substring(machine->arena, visible, length));
+            visible += length + (visible[length] == ',');
+        }
+    }
+    return GX_OK;
+}
+
 /* Replaces `*machine`, in whose arena `gpus` is. */
 static gx_status describe_gpus(gx_machine **machine, gpu_search *search, gx_gpu_facts *gpus,
                                uint32_t count, gx_error **error)
@@ -78,6 +97,7 @@ static gx_status describe_gpus(gx_machine **machine, gpu_search *search, gx_gpu_
                              &search->on_bus, error));
     gx_machine_free(*machine);
     *machine = with_gpus;
+    GX_TRY(note_cuda_environment(with_gpus));
     with_gpus->replays = !options->no_cuda_graphs;
     return options->gpu_devices > 1 ? gx_settle_logical_gpus(with_gpus, error)
                                     : gx_note_link_faults(with_gpus, &faults);

@@ -15,7 +15,7 @@ enum {
 };
 
 static const char *const node_keys[] = {"name",    "op",       "inputs", "device",
-                                        "only_on", "colocate", NULL};
+                                        "only_on", "colocate", "module", NULL};
 
 /* What a list of nodes takes from the blocks around it. */
 typedef struct {
@@ -79,6 +79,11 @@ static gx_status read_constraints(const gx_graph_reader *reader, const gx_yaml *
     const gx_yaml *device = gx_yaml_get(map, "device");
     const gx_yaml *colocate = gx_yaml_get(map, "colocate");
     const gx_yaml *only_on = gx_yaml_get(map, "only_on");
+    const gx_yaml *module = gx_yaml_get(map, "module");
+    if (module) {
+        GX_TRY(gx_keep_mention(reader->file, module, "'module'", reader->draft->graph,
+                               &constraints->module));
+    }
     if (device) {
         GX_TRY(gx_keep_mention(reader->file, device, "'device'", reader->draft->graph,
                                &constraints->device));
@@ -248,8 +253,9 @@ static gx_status read_block_results(const gx_graph_reader *reader, const gx_yaml
 static gx_status read_block_head(gx_graph_reader *reader, const gx_yaml *map, const gx_scope *scope,
                                  block *repeated)
 {
-    static const char *const keys[] = {"name",  "repeat", "nodes",   "inputs",   "outputs",
-                                       "index", "device", "only_on", "colocate", NULL};
+    static const char *const keys[] = {"name",     "repeat", "nodes",  "inputs",
+                                       "outputs",  "index",  "device", "only_on",
+                                       "colocate", "module", NULL};
     const gx_yaml_file *file = reader->file;
     const gx_yaml *rounds;
     GX_TRY(gx_yaml_check_keys(file, map, "a repeated block", keys));
@@ -317,7 +323,12 @@ static gx_status read_block(gx_graph_reader *reader, const gx_yaml *map, surroun
                             GX_MAX_NODES);
     }
     carried values = repeated.first;
+    const char *modules = gx_yaml_get(map, "module") ? around.constraints.module.text : NULL;
     for (int64_t round = 0; round < repeated.rounds; round++) {
+        if (modules) {
+            GX_KEEP(around.constraints.module.text,
+                    gx_arena_format(reader->draft->graph->arena, "%s.%" PRId64, modules, round));
+        }
         GX_TRY(write_round(reader, &repeated, round, around, &values));
     }
     return name_carried(reader, repeated.name, values);

@@ -47,9 +47,9 @@ static uint32_t pattern_closeness(const char *pattern)
     return closeness;
 }
 
-static gx_status add_member(placement_reader *reader, uint32_t node, size_t prefix_length)
+static gx_status add_member(placement_reader *reader, uint32_t node, const char *name,
+                            size_t prefix_length)
 {
-    const char *name = reader->graph->nodes.items[node].name;
     uint32_t id = gx_names_get_part(&reader->prefix_ids, name, prefix_length);
     if (id >= reader->members.count) {
         id = reader->members.count;
@@ -61,12 +61,24 @@ static gx_status add_member(placement_reader *reader, uint32_t node, size_t pref
     return GX_OK;
 }
 
+static gx_status add_to_prefixes(placement_reader *reader, uint32_t node, const char *name)
+{
+    for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+        GX_TRY(add_member(reader, node, name, (size_t)(dot - name)));
+    }
+    return GX_OK;
+}
+
+/* A node is also under its module, and each module around that. The outermost has an empty name. */
 static gx_status find_members(placement_reader *reader, const char *prefix, gx_ids *members)
 {
     for (uint32_t id = 0; !reader->indexed && id < reader->graph->nodes.count; id++) {
-        const char *name = reader->graph->nodes.items[id].name;
-        for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
-            GX_TRY(add_member(reader, id, (size_t)(dot - name)));
+        const char *module = reader->graph->nodes.items[id].constraints.module.text;
+        GX_TRY(add_to_prefixes(reader, id, reader->graph->nodes.items[id].name));
+        if (module) {
+            GX_TRY(add_to_prefixes(reader, id, module));
+            GX_TRY(add_member(reader, id, module, strlen(module)));
+            GX_TRY(add_member(reader, id, module, 0));
         }
     }
     reader->indexed = true;
@@ -75,7 +87,7 @@ static gx_status find_members(placement_reader *reader, const char *prefix, gx_i
     return GX_OK;
 }
 
-/* A key that is no node's name is a glob, or names a block or one of its rounds. */
+/* A key that is no node's name is a glob, or names a module, a block or one of its rounds. */
 static gx_status apply_entry(placement_reader *reader, const gx_yaml *key, const gx_yaml *value)
 {
     const gx_graph *graph = reader->graph;
@@ -218,8 +230,9 @@ static gx_status read_formation(const placement_reader *reader, const gx_yaml *o
 
 static gx_status read_options(const placement_reader *reader, const gx_yaml *options)
 {
-    static const char *const keys[] = {"objective",     "tf32",     "in_flight", "fuse", "replicas",
-                                       "micro_batches", "exchange", "devices",   NULL};
+    static const char *const keys[] = {
+        "objective",     "tf32",     "in_flight", "fuse",      "replicas",
+        "micro_batches", "exchange", "devices",   "by_module", NULL};
     GX_TRY(gx_yaml_check_keys(reader->file, options, "'options'", keys));
     const gx_yaml *objective = gx_yaml_get(options, "objective");
     const char *text = "latency";
@@ -236,6 +249,10 @@ static gx_status read_options(const placement_reader *reader, const gx_yaml *opt
     bool fuses = true;
     GX_TRY(fuse ? gx_yaml_bool(reader->file, fuse, "'fuse'", &fuses) : GX_OK);
     reader->graph->placed_unfused = !fuses;
+    const gx_yaml *by_module = gx_yaml_get(options, "by_module");
+    GX_TRY(by_module ? gx_yaml_bool(reader->file, by_module, "'by_module'",
+                                    &reader->graph->placed_by_module)
+                     : GX_OK);
     const gx_yaml *tf32 = gx_yaml_get(options, "tf32");
     return tf32 ? gx_yaml_bool(reader->file, tf32, "'tf32'", &reader->graph->placed_for_tf32)
                 : GX_OK;

@@ -80,6 +80,7 @@ typedef struct {
     const gx_mention *only_on;
     uint32_t only_on_count;
     gx_mention colocate;
+    gx_mention module; /* binds nothing, until passes/modules.h makes a group of it */
 } gx_constraints;
 
 typedef struct {
@@ -149,6 +150,13 @@ typedef struct {
     GX_VECTOR(gx_mention) devices; /* each replica's in turn */
 } gx_placed_ensemble;
 
+/* How a framework is to run a graph's modules. It issues each op, and replays none. */
+typedef enum {
+    GX_MODULES_IGNORED,
+    GX_MODULES_IN_TURN,  /* by a device map: nothing overlaps */
+    GX_MODULES_AS_STAGES /* of a pipeline */
+} gx_module_mode;
+
 struct gx_graph {
     gx_arena *arena;
     const char *name;
@@ -170,12 +178,15 @@ struct gx_graph {
     bool placed_for_tf32;
     bool placed_for_throughput;
     bool placed_unfused;
+    bool placed_by_module;
     uint32_t placed_most_in_flight; /* or 0 */
     gx_placed_ensemble placed_ensemble;
 
     /* For each node: a number that those in one entry of that file's `order:` share, or GX_NONE.
      * NULL if there is no order. */
     const uint32_t *order_entries;
+
+    gx_module_mode module_mode; /* only of a graph that is grouped by module */
 
     /* Only for a program. */
     const gx_graph *source;      /* the user's graph */

@@ -72,7 +72,8 @@ typedef struct {
 
     /* On the live machine only. */
     int cuda_index;
-    const uint32_t *cores; /* the operating system's processor numbers, one for each thread */
+    const char *visible_as; /* its entry in CUDA_VISIBLE_DEVICES; NULL if that is not set */
+    const uint32_t *cores;  /* the operating system's processor numbers, one for each thread */
     uint32_t core_count;
 } gx_device;
 
@@ -158,6 +159,7 @@ struct gx_machine {
 
     bool live;             /* it is the machine that this process runs on */
     bool lacks_nccl;       /* known only of this host */
+    bool numbers_by_pci;   /* CUDA_DEVICE_ORDER has this host's CUDA do so */
     bool has_logical_gpus; /* its GPUs are shares of one */
     bool replays; /* runs of ops on its GPUs are issued as CUDA Graphs; only of this host */
     uint32_t stand_in_count; /* gpuN names in use; with any, CPU device N answers to gpuN */

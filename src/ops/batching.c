@@ -9,9 +9,10 @@ int gx_batch_axis(const gx_tensor_type *type, gx_batching batching)
 {
     int found = -1;
     int64_t before = 1;
-    for (int axis = 0; axis < type->rank && type->dims[axis]; before *= type->dims[axis++]) {
-        bool holds = batching.outer % before == 0 &&
-                     before * type->dims[axis] % (batching.outer * batching.samples) == 0;
+    int64_t through_batch = batching.outer * batching.samples;
+    for (int axis = 0; through_batch && axis < type->rank && type->dims[axis];
+         before *= type->dims[axis++]) {
+        bool holds = batching.outer % before == 0 && before * type->dims[axis] % through_batch == 0;
         if (holds && before == batching.outer) {
             return axis;
         }

@@ -52,7 +52,7 @@ static gx_status find_chains(gx_arena *scratch, gx_plan *plan)
 
 gx_status gx_find_chains(gx_plan *plan)
 {
-    if (!plan->machine->replays) {
+    if (!plan->machine->replays || gx_users_graph(plan->graph)->module_mode) {
         return GX_OK;
     }
     gx_arena *scratch = gx_arena_new();

@@ -9,7 +9,8 @@ typedef struct {
     gx_arena *scratch;
     gx_plan *plan;
     const gx_placement *placement;
-    bool eager; /* copy a value as soon as it is made, not when it is needed */
+    bool eager;     /* copy a value as soon as it is made, not when it is needed */
+    bool is_serial; /* each step waits for the one before it */
     bool has_cpu;
     uint32_t *order;
     uint32_t *position;     /* of each node in `order` */
@@ -94,6 +95,12 @@ static gx_status add_step(lowering *state, gx_step step, gx_queue ends)
             state->last_waiter.items[writer] = plan->steps.count;
             GX_PUSH(plan->arena, step.waits, (gx_wait){writer, 0});
         }
+    }
+    uint32_t before = plan->steps.count - 1;
+    if (state->is_serial && before < state->last_waiter.count &&
+        plan->steps.items[before].queue != step.queue &&
+        state->last_waiter.items[before] != plan->steps.count) {
+        GX_PUSH(plan->arena, step.waits, (gx_wait){before, 0});
     }
     GX_PUSH(state->scratch, state->last_waiter, GX_NONE);
     GX_PUSH(plan->arena, plan->steps, step);
@@ -394,6 +401,11 @@ static gx_status build_plan(lowering *state)
     return gx_find_chains(state->plan);
 }
 
+static bool is_serial(const gx_graph *graph)
+{
+    return gx_users_graph(graph)->module_mode == GX_MODULES_IN_TURN;
+}
+
 static gx_status lower_once(gx_plan blank, const gx_placement *placement, bool eager,
                             gx_plan **plan, gx_error **error)
 {
@@ -403,6 +415,7 @@ static gx_status lower_once(gx_plan blank, const gx_placement *placement, bool e
         .plan = gx_arena_copy(blank.arena, &blank, 1, sizeof blank),
         .placement = placement,
         .eager = eager,
+        .is_serial = is_serial(blank.graph),
         .error = error,
     };
     gx_status status = state.plan && state.scratch ? build_plan(&state) : GX_NO_MEMORY;
@@ -419,6 +432,9 @@ gx_status gx_lower(const gx_graph *graph, const gx_machine *machine, const gx_pl
                    uint32_t in_flight, gx_plan **plan, gx_error **error)
 {
     gx_plan blank = {.graph = graph, .machine = machine, .in_flight = in_flight};
+    if (is_serial(graph)) {
+        return lower_once(blank, placement, false, plan, error);
+    }
     GX_TRY(lower_once(blank, placement, true, plan, error));
     gx_plan_totals eager = gx_plan_count(*plan);
     if (eager.shortfall_bytes == 0 || eager.transfer_count == 0) {

@@ -10,6 +10,7 @@ void gx_schedule_free(gx_schedule *schedule)
     if (schedule) {
         gx_plan_free(schedule->plan);
         gx_graph_free(schedule->own_program);
+        gx_graph_free(schedule->own_source);
         gx_arena_free(schedule->arena);
     }
 }
@@ -117,8 +118,9 @@ void gx_comparison_free(gx_comparison *comparison)
     for (uint32_t i = 0; i < comparison->rows.count; i++) {
         gx_schedule_free(comparison->rows.items[i].schedule);
     }
-    gx_graph_free(comparison->own_programs[0]);
-    gx_graph_free(comparison->own_programs[1]);
+    for (size_t i = 0; i < GX_COUNT_OF(comparison->own_programs); i++) {
+        gx_graph_free(comparison->own_programs[i]);
+    }
     gx_arena_free(comparison->arena);
 }
 

@@ -65,6 +65,7 @@ struct gx_schedule {
     gx_arena *arena;
     const char *policy;
     gx_graph *own_program; /* the plan's graph, if that is a program that nothing else owns */
+    gx_graph *own_source;  /* likewise, what that was made from */
     bool unfused;          /* the passes were turned off */
     bool tf32;
     bool for_throughput;
@@ -159,7 +160,7 @@ typedef struct {
 struct gx_comparison {
     gx_arena *arena;
     const gx_graph *graph;
-    gx_graph *own_programs[2]; /* that the rows' plans borrow; either may be NULL */
+    gx_graph *own_programs[3]; /* that the rows' plans borrow; any may be NULL */
     const gx_machine *machine;
     GX_VECTOR(gx_comparison_row) rows;
     const char *verdict;

@@ -148,6 +148,7 @@ static const char *advise(const gx_scaling *scaling, standing found)
 gx_status gx_scaling_judge(gx_scaling *scaling)
 {
     standing found = weigh_rows(scaling);
+    scaling->advised = found.advised->schedule;
     const char *noun = gx_scaling_noun(scaling);
     const char *basis = found.measured ? "measured" : "predicted";
     double rate = gx_scaling_rate(found.last, found.measured);

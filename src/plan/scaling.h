@@ -60,6 +60,7 @@ struct gx_scaling {
     bool is_explained;   /* the model comes near each of those */
     gx_strings findings; /* sentences on them */
     const char *verdict;
+    const gx_schedule *advised; /* that of the count which the verdict says to use */
     gx_strings assumptions;
     gx_venue venue;
 };

@@ -116,8 +116,7 @@ gx_status gx_machine_write(const gx_machine *machine, gx_format format, FILE *st
     case GX_FORMAT_DOT:
         gx_machine_write_dot(machine, stream);
         return gx_report_finish(stream, GX_OK, error);
-    case GX_FORMAT_HTML:
-        break;
+    default:
+        return gx_fail(error, GX_INVALID, "a machine cannot be written in format %d", (int)format);
     }
-    return gx_fail(error, GX_INVALID, "a machine cannot be written in format %d", (int)format);
 }

@@ -73,6 +73,7 @@ void gx_report_placement(const gx_schedule *schedule, FILE *stream)
     if (schedule->for_throughput && schedule->most_in_flight) {
         fprintf(stream, ", in_flight: %u", schedule->most_in_flight);
     }
+    fputs(gx_users_graph(plan->graph)->module_mode ? ", by_module: true" : "", stream);
     if (plan->graph->ensemble) {
         write_formation(gx_schedule_formation(schedule), plan->machine, stream);
     }

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "report/html/html.h"
 #include "report/parts.h"
+#include "report/pytorch.h"
 #include "report/text.h"
 
 #include <inttypes.h>
@@ -49,7 +50,7 @@ static void add_row(gx_table *table, const gx_scaling *scaling, const gx_scaling
     gx_table_cell(table, "%s", gx_show_rate(gx_scaling_rate(row, false)).text);
     gx_table_cell(table, "%.2fx", speed_up(scaling, row, false));
     gx_table_cell(table, "%.0f%%", 100 * row->utilisation);
-    gx_table_cell(table, formation->micro_batches > 1 ? "%u" : "", formation->micro_batches);
+    gx_table_cell(table, "%.0u", formation->micro_batches > 1 ? formation->micro_batches : 0);
     add_limit(table, scaling, row);
 }
 
@@ -76,12 +77,14 @@ static gx_status write_measurements(const gx_scaling *scaling, FILE *stream)
     for (const gx_scaling_row *row = scaling->rows.items;
          row < scaling->rows.items + scaling->rows.count; row++) {
         if (row->measured_ns) {
-            bool compares = has_measured_speed_up(scaling, row);
             gx_table_cell(&table, "%u", row->devices);
             gx_table_cell(&table, "%s", gx_show_ns(row->measured_ns).text);
             gx_table_cell(&table, "%s", gx_show_rate(gx_scaling_rate(row, true)).text);
-            gx_table_cell(&table, compares ? "%.2fx" : "",
-                          compares ? speed_up(scaling, row, true) : 0);
+            if (has_measured_speed_up(scaling, row)) {
+                gx_table_cell(&table, "%.2fx", speed_up(scaling, row, true));
+            } else {
+                gx_table_cell(&table, "%s", "");
+            }
         }
     }
     fputc('\n', stream);
@@ -161,6 +164,7 @@ static gx_status write_text(const gx_scaling *scaling, FILE *stream)
              scaling->fixed_total ? "in all" : "for each replica");
     GX_TRY(gx_report_heading(scaling->graph, scaling->machine, detail, stream));
     gx_print_line(stream, "%s", scaling->verdict);
+    gx_report_environment(scaling->advised, stream);
     GX_TRY(write_predictions(scaling, stream));
     GX_TRY(scaling->venue.backend ? write_measurements(scaling, stream) : GX_OK);
     if (scaling->rows.count > 1) {
@@ -237,6 +241,7 @@ static gx_status write_json(const gx_scaling *scaling, FILE *stream)
     gx_json_writer writer = gx_json_begin(stream);
     gx_json_member(&writer, "version", json_integer(1));
     gx_json_member(&writer, "verdict", gx_json_text(scaling->verdict));
+    gx_json_member(&writer, "pytorch", gx_json_pytorch(scaling->advised));
     gx_json_member(&writer, "batch", json_integer(scaling->batch));
     gx_json_member(&writer, "fixed_total", json_boolean(scaling->fixed_total));
     gx_json_begin_list(&writer, "rows");

@@ -5,6 +5,7 @@
 #include "report/dot.h"
 #include "report/html/html.h"
 #include "report/parts.h"
+#include "report/pytorch.h"
 #include "report/text.h"
 
 #include <string.h>
@@ -104,6 +105,7 @@ void gx_json_schedule(gx_json_writer *writer, const gx_schedule *schedule)
     gx_json_member(writer, "cuda_graphs", json_boolean(plan->replays));
     gx_json_member(writer, "placement", gx_json_placement(schedule, 0));
     gx_json_formation(writer, schedule);
+    gx_json_member(writer, "pytorch", gx_json_pytorch(schedule));
     gx_json_member(writer, "explanations", gx_json_explanations(schedule));
     gx_json_member(writer, "assumptions", gx_json_texts(&schedule->assumptions));
     gx_json_begin_list(writer, "steps");
@@ -270,6 +272,8 @@ gx_status gx_schedule_write(const gx_schedule *schedule, gx_format format, FILE 
     gx_status status = GX_OK;
     if (format == GX_FORMAT_YAML) {
         gx_report_placement(schedule, stream);
+    } else if (format == GX_FORMAT_PYTORCH) {
+        status = gx_report_pytorch(schedule, stream);
     } else if (format == GX_FORMAT_JSON) {
         status = write_json(schedule, stream);
     } else if (format == GX_FORMAT_DOT) {

@@ -34,6 +34,19 @@ class Gpus(CommandTest):
                 [{p["from"], p["to"]} for p in paths if p["kind"] == "nvlink"], [joined] * 2
             )
 
+    def test_advice_is_in_the_terms_that_chose_them(self):
+        words = ("place", *CHAINS, "--reassign", "--devices", "gpu1")
+        pci = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+        for given, advised in (
+            ({"CUDA_VISIBLE_DEVICES": "", "CUDA_DEVICE_ORDER": ""}, {"CUDA_VISIBLE_DEVICES": "1"}),
+            (
+                {"CUDA_VISIBLE_DEVICES": "5,GPU-3f", **pci},
+                {"CUDA_VISIBLE_DEVICES": "GPU-3f", **pci},
+            ),
+        ):
+            result = self.json(*words, env={**double(), **given})
+            self.assertEqual(result["pytorch"]["environment"], advised)
+
     def test_a_run_names_their_model(self):
         self.assertIn("gpu1 is CUDA double 1", self.command("run", *CHAINS, env=double()).stdout)
 

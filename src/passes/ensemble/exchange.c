@@ -135,7 +135,7 @@ static gx_status sum_round_ring(const summer *state)
 {
     gx_assembler *assembler = state->assembler;
     int64_t bytes = gx_tensor_bytes(&state->arrays->type);
-    int64_t chunk_bytes = gx_round_up(gx_divide_up(bytes, state->count), ALIGNMENT);
+    int64_t chunk_bytes = gx_round_up(gx_divide_up(bytes, gx_max(state->count, 1)), ALIGNMENT);
     uint32_t chunk_count = (uint32_t)gx_divide_up(bytes, chunk_bytes);
     gx_view *copies;
     gx_view *own;
