@@ -69,6 +69,22 @@ if get_option('runtime')
     install: true,
     install_rpath: '$ORIGIN/..' / get_option('libdir'),
   )
+
+  # The program writes its own man page and completions.
+  generated_forms = {
+    'man': ['gpu-exec.1', get_option('mandir') / 'man1'],
+    'bash': ['gpu-exec.bash', get_option('datadir') / 'bash-completion/completions'],
+    'zsh': ['_gpu-exec', get_option('datadir') / 'zsh/site-functions'],
+  }
+  foreach form, place : meson.can_run_host_binaries() ? generated_forms : {}
+    custom_target(
+      output: place[0],
+      command: [gpu_exec, 'generate', form],
+      capture: true,
+      install: true,
+      install_dir: place[1],
+    )
+  endforeach
 endif
 
 if is_variable('cuda_module_sources')

@@ -25,6 +25,9 @@ typedef struct {
 GX_API gx_status gx_machine_open(const char *name, const gx_machine_options *options,
                                  gx_machine **machine, gx_error **error);
 
+/* Each preset's name; NULL past the last. */
+GX_API const char *gx_preset_name(size_t index);
+
 /* Lists the presets and the GPU models, as text or JSON. */
 GX_API gx_status gx_machine_write_choices(gx_format format, FILE *stream, gx_error **error);
 

@@ -272,7 +272,7 @@ static bool check_combination(const arguments *args, const bool *seen)
         return refuse("--refresh probes this machine, so it cannot go with --machine");
     }
     if (!args->graph && !args->parameters &&
-        !(args->command->bit & (TOPO | CALIBRATE | SELFTEST))) {
+        !(args->command->bit & (TOPO | CALIBRATE | SELFTEST | GENERATE))) {
         return refuse("%s needs a graph file, as in: gpu-exec %s graphs/two-chains.yaml",
                       args->command->name, args->command->name);
     }

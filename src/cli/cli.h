@@ -111,7 +111,8 @@ enum {
     CALIBRATE = 32,
     IMPORT = 64,
     SCALE = 128,
-    SELFTEST = 256
+    SELFTEST = 256,
+    GENERATE = 512
 };
 
 struct command {
@@ -123,7 +124,7 @@ struct command {
 };
 
 extern const command check_command, topo_command, place_command, run_command, compare_command,
-    scale_command, calibrate_command, import_command, selftest_command;
+    scale_command, calibrate_command, import_command, selftest_command, generate_command;
 extern const command *const commands[];
 extern const size_t command_count;
 
@@ -159,6 +160,18 @@ void free_arguments(arguments *args);
 
 /* help.c; for the whole program if `about` is NULL. */
 void print_help(const command *about, FILE *stream);
+
+const char *flag_help(const flag *entry, const command *about);
+const char *command_operands(const command *about); /* empty, or with a space after them */
+
+#define EXIT_STATUSES "0 done, 1 failed or differs, 2 bad usage or input, 3 nothing fits."
+#define GENERATED_FORMS "man bash zsh"
+
+/* generate.c, manual.c and completion.c. For an unknown form, the first says so and is false. */
+bool print_generated(const char *form, FILE *stream);
+void print_manual(FILE *stream);
+void print_bash_completion(FILE *stream);
+void print_zsh_completion(FILE *stream);
 
 /* terminal.c: everything that goes to stderr. */
 void print_message(const char *format, ...) __attribute__((format(printf, 1, 2)));

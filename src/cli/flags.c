@@ -1,9 +1,9 @@
 /* Every command and every flag, once. Parsing and help both read these tables. */
 #include "cli/cli.h"
 
-const command *const commands[] = {&run_command,       &place_command,  &compare_command,
-                                   &scale_command,     &check_command,  &topo_command,
-                                   &calibrate_command, &import_command, &selftest_command};
+const command *const commands[] = {
+    &run_command,  &place_command,     &compare_command, &scale_command,    &check_command,
+    &topo_command, &calibrate_command, &import_command,  &selftest_command, &generate_command};
 const size_t command_count = COUNT_OF(commands);
 
 enum {
@@ -110,7 +110,7 @@ const flag flags[] = {
     {"--dot", NULL, FIELD(dot), SWITCH, TOPO | PLACE, "print a graph for Graphviz"},
     {"--list", NULL, FIELD(list), SWITCH, TOPO, "name the presets and the GPU models"},
     {"--json", NULL, FIELD(json), SWITCH, ALL, "print one JSON object"},
-    {"--help", NULL, FIELD(help), SWITCH, ALL, "show this help"},
-    {"--version", NULL, FIELD(version), SWITCH, ALL, "show the version"},
+    {"--help", NULL, FIELD(help), SWITCH, ALL | GENERATE, "show this help"},
+    {"--version", NULL, FIELD(version), SWITCH, ALL | GENERATE, "show the version"},
 };
 const size_t flag_count = COUNT_OF(flags);

@@ -18,12 +18,12 @@ static void print_overview(FILE *stream)
           "  gpu-exec scale graphs/resnet50.yaml --loss cross-entropy --batch 32 --machine "
           "4xRTX3090\n\n"
           "gpu-exec COMMAND --help lists that command's flags; --version shows the version.\n"
-          "Exit status: 0 done, 1 failed or differs, 2 bad usage or input, 3 nothing fits.\n",
+          "Exit status: " EXIT_STATUSES "\n",
           stream);
 }
 
 /* Some flags mean something narrower to one command. */
-static const char *help_of(const flag *entry, const command *about)
+const char *flag_help(const flag *entry, const command *about)
 {
     if (about == &calibrate_command && entry->field == offsetof(arguments, machine)) {
         return "an earlier calibration of this machine, whose op timings are kept";
@@ -49,6 +49,25 @@ static const char *help_of(const flag *entry, const command *about)
     return entry->help;
 }
 
+const char *command_operands(const command *about)
+{
+    switch (about->bit) {
+    case TOPO:
+    case SELFTEST:
+        return "";
+    case CALIBRATE:
+        return "[GRAPH] -o FILE ";
+    case SCALE:
+        return "[GRAPH] ";
+    case IMPORT:
+        return "MODEL -o GRAPH ";
+    case GENERATE:
+        return "man|bash|zsh ";
+    default:
+        return "GRAPH ";
+    }
+}
+
 void print_help(const command *about, FILE *stream)
 {
     if (!about) {
@@ -56,18 +75,13 @@ void print_help(const command *about, FILE *stream)
         return;
     }
     fprintf(stream, "Usage: gpu-exec %s %s[FLAGS]\n%s.\n\nFlags\n", about->name,
-            about->bit & (TOPO | SELFTEST) ? ""
-            : about == &calibrate_command  ? "[GRAPH] -o FILE "
-            : about == &scale_command      ? "[GRAPH] "
-            : about == &import_command     ? "MODEL -o GRAPH "
-                                           : "GRAPH ",
-            about->summary);
+            command_operands(about), about->summary);
     for (size_t i = 0; i < flag_count; i++) {
         if (flags[i].commands & about->bit) {
             char usage[64];
             snprintf(usage, sizeof usage, "%s %s", flags[i].name,
                      flags[i].value ? flags[i].value : "");
-            fprintf(stream, "  %-24s %s\n", usage, help_of(&flags[i], about));
+            fprintf(stream, "  %-24s %s\n", usage, flag_help(&flags[i], about));
         }
     }
     if (about->bit & (PLACE | RUN | COMPARE)) {

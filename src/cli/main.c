@@ -29,6 +29,9 @@ static int run_command_line(const arguments *args)
         print_help(args->command, args->help ? stdout : stderr);
         return args->help ? finish_printing() : EXIT_BAD_INPUT;
     }
+    if (args->command == &generate_command) {
+        return print_generated(args->graph, stdout) ? finish_printing() : EXIT_BAD_INPUT;
+    }
     workspace work = {0};
     gx_status status = args->command->run(args, &work);
     if (status != GX_OK) {

@@ -82,3 +82,9 @@ const gx_preset *gx_preset_find(const char *name)
     }
     return NULL;
 }
+
+const char *gx_preset_name(size_t index)
+{
+    const gx_preset *preset = gx_preset_at(index);
+    return preset ? preset->name : NULL;
+}
