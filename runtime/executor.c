@@ -19,6 +19,12 @@ void gx_executor_stop(gx_session *session)
     }
 }
 
+gx_status gx_session_check_cancel(const gx_session *session, gx_error **error)
+{
+    bool is_set = session->cancel && __atomic_load_n(session->cancel, __ATOMIC_RELAXED);
+    return is_set ? gx_fail(error, GX_CANCELLED, "the run was cancelled") : GX_OK;
+}
+
 static gx_status stop_if_failed(gx_session *session, gx_error **error)
 {
     gx_failure *failure = atomic_load(&session->failed);

@@ -199,6 +199,7 @@ gx_status gx_launches_build(gx_session *session, const gx_session_options *optio
             options->progress(options->progress_context, "preparing kernels", id,
                               plan->steps.count);
         }
+        GX_TRY(gx_session_check_cancel(session, error));
         GX_TRY(prepare_task(&state, &plan->steps.items[id], &session->tasks[id]));
     }
     for (uint32_t id = 0; id < plan->steps.count; id++) {

@@ -98,6 +98,7 @@ static gx_status run_step(gx_lane *lane, uint32_t id, uint64_t iteration)
     if (gx_must_stop(session)) {
         return GX_OK;
     }
+    GX_TRY(gx_session_check_cancel(session, &lane->failure.error));
     GX_TRY(gx_blame_step(lane, id, issue_step(lane, id, iteration)));
     gx_counter_raise(&lane->progress, gx_ticks_after(lane, id, iteration));
     return GX_OK;

@@ -115,6 +115,7 @@ gx_status gx_session_new(const gx_plan *plan, const gx_session_options *options,
     }
     made->arena = arena;
     made->plan = plan;
+    made->cancel = options->cancel;
     gx_counter_init(&made->admitted);
     gx_status status = set_up(made, options, error);
     if (status != GX_OK) {

@@ -19,6 +19,7 @@ typedef struct {
     gx_progress_fn *progress;
     void *progress_context;
     bool check_finite; /* a run fails where a NaN or an infinity first appears; see finite.h */
+    const volatile int *cancel; /* see gx_run_options */
 } gx_session_options;
 
 typedef struct gx_session gx_session;
@@ -29,6 +30,9 @@ gx_status gx_session_new(const gx_plan *plan, const gx_session_options *options,
                          gx_session **session, gx_error **error);
 
 void gx_session_free(gx_session *session);
+
+/* Fails with GX_CANCELLED once the options' flag is set. Set-up and every step ask. */
+gx_status gx_session_check_cancel(const gx_session *session, gx_error **error);
 
 /* Sentences on where the devices could not do as planned. They die with the session. */
 const gx_strings *gx_session_notes(const gx_session *session);

@@ -113,7 +113,8 @@ struct gx_session {
     gx_strings notes;
     gx_peer_state *peers; /* see gx_session_peers */
     bool is_replaying;    /* set only while every lane is idle */
-    gx_finite *finite;    /* NULL unless results are checked */
+    const volatile int *cancel;
+    gx_finite *finite; /* NULL unless results are checked */
 
     gx_flight flight;    /* the latest; changed only while every lane is idle */
     gx_counter admitted; /* how many iterations may start, or have */

@@ -72,7 +72,7 @@ core_lib = static_library(
     'plan/plan.c', 'plan/results.c', 'plan/verdict.c', 'plan/verify.c',
     'io/expression.c', 'io/graph_attrs.c', 'io/graph_load.c', 'io/graph_params.c',
     'io/graph_yaml.c', 'io/machine_devices.c',
-    'io/machine_links.c', 'io/machine_yaml.c', 'io/npy.c', 'io/placement_yaml.c', 'io/yaml.c',
+    'io/machine_links.c', 'io/machine_yaml.c', 'io/npy.c', 'io/given.c', 'io/placement_yaml.c', 'io/yaml.c',
     'io/yaml_schema.c',
     'report/comparison.c', 'report/graph.c', 'report/json.c', 'report/machine.c',
     'report/machine_text.c', 'report/machine_yaml.c', 'report/parts.c', 'report/perfetto.c',

@@ -18,7 +18,7 @@ typedef enum {
     GX_INVALID = 2,   /* a file or an option is wrong */
     GX_NO_FIT = 3,    /* no placement was found that fits in memory */
     GX_NO_MEMORY = 4, /* this process ran out of memory */
-    GX_CANCELLED = 5  /* the caller's own callback asked for it */
+    GX_CANCELLED = 5  /* the caller's own callback or flag asked for it */
 } gx_status;
 
 typedef struct gx_error gx_error;

@@ -4,6 +4,7 @@
 
 #include "error.h"
 
+#include <stdint.h>
 #include <stdio.h>
 
 GX_BEGIN_DECLARATIONS
@@ -14,6 +15,19 @@ typedef struct {
     const char *name;
     const char *value;
 } gx_binding;
+
+/* A tensor in memory: dense, row-major and in this machine's byte order. It never grows. */
+typedef struct {
+    const char *name;
+
+    /* As numpy says it: "bool", "int8" to "int64", "uint8" to "uint64", "float16", "bfloat16",
+     * "float32" or "float64". */
+    const char *dtype;
+
+    size_t rank;
+    const int64_t *shape;
+    const void *data;
+} gx_named_array;
 
 /* Every options struct starts with its own size, and zero is each field's default:
  * `gx_graph_options options = {.size = sizeof options};`. NULL stands for all the defaults. Nothing
@@ -48,6 +62,10 @@ typedef struct {
     /* The `weights_path` that the graph will run with. Only its names are read now: a checkpoint of
      * a model from PyTorch holds parameters that the exporter had merged or folded. */
     const char *weights_path;
+
+    /* More `inputs`, from memory. */
+    const gx_named_array *arrays;
+    size_t array_count;
 } gx_graph_options;
 
 /* Reads a graph file or an ONNX model, checks it and infers every shape. Files that hold weights

@@ -147,6 +147,16 @@ typedef struct {
      * element. It is slow. Place with no_fuse, or the node may stand for several that are fused. */
     int check_finite;
     int reserved_2;
+
+    /* More `inputs`, from memory. They are converted as files are, and read in place if they need
+     * no converting, so they must not change during the call. */
+    const gx_named_array *arrays;
+    size_t array_count;
+
+    /* Once this is not 0, the call fails with GX_CANCELLED: after the ops in hand on CPU devices,
+     * and after the work already issued on GPUs. A signal handler may set it, or another thread
+     * with an atomic store. It may be NULL. */
+    const volatile int *cancel;
 } gx_run_options;
 
 enum {
@@ -175,6 +185,10 @@ GX_API int64_t gx_run_measured_latency_ns(const gx_run *run);
 /* The last timed step's output of that name, dense and row-major, or NULL. The run owns it.
  * Replicas' outputs are joined along the batch, or averaged if they have none. */
 GX_API const void *gx_run_output(const gx_run *run, const char *name, size_t *bytes);
+
+/* Fills in `array` with the `index`th of those outputs and returns 1, or returns 0 past the last.
+ */
+GX_API int gx_run_output_array(const gx_run *run, size_t index, gx_named_array *array);
 
 /* Gives how many timed steps trained, and points `losses` at each one's, before its update. */
 GX_API size_t gx_run_losses(const gx_run *run, const double **losses);

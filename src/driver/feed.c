@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "driver/checkpoint.h"
+#include "io/given.h"
 #include "io/weights.h"
 #include "ops/sources.h"
 #include "passes/training/batches.h"
@@ -31,7 +32,7 @@ bool gx_feed_is_data_set(const gx_feed *feed, uint32_t node)
            !gx_tensor_same_shape(&feed->files[node].type, type_of(feed->graph, node));
 }
 
-static gx_status check_shape(const gx_feed *feed, uint32_t node, const char *path, gx_error **error)
+static gx_status check_shape(const gx_feed *feed, uint32_t node, gx_given given, gx_error **error)
 {
     const gx_tensor_type *needed = type_of(feed->graph, node);
     gx_tensor_type one_batch = feed->files[node].type;
@@ -42,42 +43,47 @@ static gx_status check_shape(const gx_feed *feed, uint32_t node, const char *pat
     if (gx_tensor_same_shape(&one_batch, needed)) {
         return GX_OK;
     }
-    gx_status status = gx_fail_at(error, ((gx_location){path, 1, 1}),
-                                  "the array has the shape %s, but '%s' needs %s",
-                                  gx_show_shape(&feed->files[node].type).text,
-                                  feed->graph->nodes.items[node].name, gx_show_shape(needed).text);
+    gx_status status =
+        gx_fail_at(error, gx_given_location(given), "the array has the shape %s, but '%s' needs %s",
+                   gx_show_shape(&feed->files[node].type).text, feed->graph->nodes.items[node].name,
+                   gx_show_shape(needed).text);
     if (axis != GX_NO_AXIS) {
         gx_error_append(error, ", or more along axis %d for a data set", axis);
     }
     if (feed->graph->params.count) {
-        gx_error_append(error, "; --set changes the graph's parameters");
+        gx_error_append(error, given.array ? "; the graph's parameters are set when it is read"
+                                           : "; --set changes the graph's parameters");
+    }
+    if (given.array) {
+        gx_error_set_node(error, given.name);
     }
     return status;
 }
 
-static gx_status load_file(gx_arena *arena, gx_feed *feed, gx_binding input, gx_strings *notes,
-                           gx_error **error)
+static gx_status load_given(gx_arena *arena, gx_feed *feed, gx_given given, gx_strings *notes,
+                            gx_error **error)
 {
     uint32_t id;
-    GX_TRY(gx_graph_require_fed_node(feed->graph, input.name, &id, error));
+    GX_TRY(gx_given_find_node(given, feed->graph, &id, error));
+    const char *flag = gx_given_flag(given);
     const gx_node *node = &feed->graph->nodes.items[id];
     if (node->role == GX_ROLE_COMPUTE || gx_node_is_constant(node)) {
-        return gx_fail(error, GX_INVALID, "--input: '%s' is a %s, not an input or a weight",
+        return gx_fail(error, GX_INVALID, "%s'%s' is a %s, not an input or a weight", flag,
                        node->name, node->op->name);
     }
     if (is_label_scale(feed, id)) {
-        return gx_fail(error, GX_INVALID, "--input: '%s' is worked out from the labels",
-                       node->name);
+        return gx_fail(error, GX_INVALID, "%s'%s' is worked out from the labels", flag, node->name);
     }
     if (feed->files[id].data) {
-        return gx_fail(error, GX_INVALID, "--input: '%s' is given twice", node->name);
+        return gx_fail(error, GX_INVALID, "%s'%s' is given twice", flag, node->name);
     }
     gx_dtype dtype = type_of(feed->graph, id)->dtype;
-    GX_TRY(gx_npy_load(arena, input.value, dtype, &feed->files[id], error));
-    GX_TRY(check_shape(feed, id, input.value, error));
-    GX_KEEP(feed->paths[id], gx_arena_string(arena, input.value));
+    GX_TRY(gx_given_load(arena, given, dtype, &feed->files[id], error));
+    GX_TRY(check_shape(feed, id, given, error));
+    GX_KEEP(feed->paths[id], given.array ? gx_arena_format(arena, "'%s'", given.name)
+                                         : gx_arena_string(arena, given.path));
     if (feed->files[id].rounded_from) {
-        return gx_strings_add(arena, notes, "%s was rounded from %s to %s.", input.value,
+        return gx_strings_add(arena, notes, "%s was rounded from %s to %s.", feed->paths[id],
                               feed->files[id].rounded_from, gx_dtype_name(dtype));
     }
     return GX_OK;
@@ -171,8 +177,8 @@ gx_status gx_feed_load(gx_arena *arena, const gx_graph *graph, const gx_run_opti
     *feed = (gx_feed){.graph = graph, .seed = options->seed};
     GX_ALLOC(arena, feed->files, graph->nodes.count);
     GX_ALLOC(arena, feed->paths, graph->nodes.count);
-    for (size_t i = 0; i < options->input_count; i++) {
-        GX_TRY(load_file(arena, feed, options->inputs[i], notes, error));
+    for (size_t i = 0; i < GX_GIVEN_COUNT(options); i++) {
+        GX_TRY(load_given(arena, feed, GX_GIVEN(options, i), notes, error));
     }
     if (graph->training && graph->training->label_scale != GX_NONE) {
         GX_TRY(gx_count_labels(arena, &feed->files[graph->training->targets], &feed->labels));

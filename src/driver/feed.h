@@ -18,7 +18,7 @@ typedef struct {
     const gx_graph *graph;
     uint64_t seed;
     gx_array *files;        /* for each node; without data where the user gave none */
-    const char **paths;     /* of those */
+    const char **paths;     /* of those, or an array's name in quotes */
     gx_stored *weights;     /* likewise, from --weights */
     char *batch;            /* room for one batch of any data set; NULL if there is none */
     gx_label_counts labels; /* of a stock cross-entropy */

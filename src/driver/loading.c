@@ -70,6 +70,7 @@ static gx_recipe recipe_of(const gx_plan *plan, uint32_t buffer)
 static gx_status feed_buffer(const loader *state, const gx_plan *plan, gx_session *session,
                              uint32_t buffer)
 {
+    GX_TRY(gx_session_check_cancel(session, state->error));
     gx_recipe recipe = recipe_of(plan, buffer);
     uint32_t node = plan->graph->values.items[plan->buffers.items[buffer].value].producer;
     void *made = NULL;

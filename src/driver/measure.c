@@ -13,7 +13,7 @@
 #include <math.h>
 #include <string.h>
 
-GX_ASSERT_ENDS_WITH(gx_run_options, reserved_2);
+GX_ASSERT_ENDS_WITH(gx_run_options, cancel);
 
 gx_status gx_bench_open(gx_bench *bench, const gx_graph *graph, const gx_run_options *options,
                         gx_error **error)
@@ -63,8 +63,12 @@ static gx_status execute(const gx_bench *bench, gx_run *run, gx_error **error)
     gx_device_binding *bindings;
     GX_TRY(
         gx_bind_devices(run->arena, run->schedule, &bench->options, &run->venue, &bindings, error));
-    gx_session_options options = {bindings, bench->options.trace, bench->options.progress,
-                                  bench->options.progress_context, bench->options.check_finite};
+    gx_session_options options = {bindings,
+                                  bench->options.trace,
+                                  bench->options.progress,
+                                  bench->options.progress_context,
+                                  bench->options.check_finite,
+                                  bench->options.cancel};
     gx_session *session;
     GX_TRY(gx_session_new(run->schedule->plan, &options, &session, error));
     gx_status status = use_session(bench, session, start_ns, run, error);
@@ -105,7 +109,7 @@ static gx_status verify(gx_bench *bench, gx_run *run, gx_error **error)
     if (!expected || !cuts_alike(&cut, &bench->expected_for)) {
         gx_bench_report(bench, "running the reference", 0, 1);
         GX_TRY(gx_run_reference(bench->arena, &bench->feed, formation, bench->options.steps - 1,
-                                &expected, error));
+                                bench->options.cancel, &expected, error));
         bench->expected = expected;
         bench->expected_for = (gx_formation){cut.replicas, cut.micro_batches, cut.samples};
     }

@@ -58,7 +58,8 @@ static gx_status run_up_to(gx_arena *arena, const gx_feed *feed, const gx_plan *
 }
 
 gx_status gx_run_reference(gx_arena *arena, const gx_feed *feed, const gx_formation *formation,
-                           uint64_t batch, gx_output_data **outputs, gx_error **error)
+                           uint64_t batch, const volatile int *cancel, gx_output_data **outputs,
+                           gx_error **error)
 {
     static const char description[] = "devices: [{name: reference, kind: cpu}]";
     gx_device_binding binding = {.backend = &gx_reference_backend};
@@ -76,7 +77,8 @@ gx_status gx_run_reference(gx_arena *arena, const gx_feed *feed, const gx_format
             plan_on_one_device(arena, ensemble ? ensemble : feed->graph, machine, &plan, error);
     }
     if (status == GX_OK) {
-        status = gx_session_new(plan, &(gx_session_options){.devices = &binding}, &session, error);
+        status = gx_session_new(plan, &(gx_session_options){.devices = &binding, .cancel = cancel},
+                                &session, error);
     }
     if (status == GX_OK) {
         status = run_up_to(arena, feed, plan, session, batch, outputs, error);

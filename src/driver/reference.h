@@ -7,7 +7,8 @@
 /* Gives each of the graph's outputs for that batch, in `arena`. `formation` is that of the plan, if
  * any. */
 gx_status gx_run_reference(gx_arena *arena, const gx_feed *feed, const gx_formation *formation,
-                           uint64_t batch, gx_output_data **outputs, gx_error **error);
+                           uint64_t batch, const volatile int *cancel, gx_output_data **outputs,
+                           gx_error **error);
 
 /* The norm of the difference over the norm of `expected`, which has a floor. A NaN or an infinity
  * counts as right only where `expected` has the same, and otherwise makes the error infinite. */

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "driver/checkpoint.h"
 #include "driver/measure.h"
+#include "io/elements.h"
 
 #include <string.h>
 
@@ -61,6 +62,18 @@ const void *gx_run_output(const gx_run *run, const char *name, size_t *bytes)
         }
     }
     return NULL;
+}
+
+int gx_run_output_array(const gx_run *run, size_t index, gx_named_array *array)
+{
+    const gx_graph *graph = gx_users_graph(run->schedule->plan->graph);
+    if (index >= graph->outputs.count) {
+        return 0;
+    }
+    const gx_tensor_type *type = &run->outputs[index].type;
+    *array = (gx_named_array){graph->outputs.items[index].name, gx_elements[type->dtype].name,
+                              (size_t)type->rank, type->dims, run->outputs[index].data};
+    return 1;
 }
 
 size_t gx_run_losses(const gx_run *run, const double **losses)

@@ -3,28 +3,29 @@
 
 #include "base/file.h"
 #include "base/options.h"
+#include "io/given.h"
 #include "io/graph_reader.h"
-#include "io/npy.h"
 #include "io/onnx/onnx.h"
 #include "io/weights.h"
 #include "passes/finish.h"
 
 #include <string.h>
 
-GX_ASSERT_ENDS_WITH(gx_graph_options, weights_path);
+GX_ASSERT_ENDS_WITH(gx_graph_options, array_count);
 
 static gx_status read_shape_input(const void *context, gx_arena *arena, const char *node,
                                   const gx_tensor_type *type, const void **data, gx_error **error)
 {
     const gx_graph_options *options = context;
-    for (size_t i = 0; i < options->input_count; i++) {
-        if (strcmp(options->inputs[i].name, node) != 0) {
+    for (size_t i = 0; i < GX_GIVEN_COUNT(options); i++) {
+        gx_given given = GX_GIVEN(options, i);
+        if (strcmp(given.name, node) != 0) {
             continue;
         }
         gx_array array;
-        GX_TRY(gx_npy_load(arena, options->inputs[i].value, type->dtype, &array, error));
+        GX_TRY(gx_given_load(arena, given, type->dtype, &array, error));
         if (!gx_tensor_same_shape(&array.type, type)) {
-            return gx_fail_at(error, ((gx_location){options->inputs[i].value, 1, 1}),
+            return gx_fail_at(error, gx_given_location(given),
                               "the array has the shape %s, but '%s' needs %s",
                               gx_show_shape(&array.type).text, node, gx_show_shape(type).text);
         }
@@ -57,9 +58,9 @@ static gx_status apply_placement_file(gx_graph *graph, gx_arena *scratch, const 
 gx_status gx_check_fed_names(const gx_graph *graph, const gx_graph_options *options,
                              gx_error **error)
 {
-    for (size_t i = 0; i < options->input_count; i++) {
+    for (size_t i = 0; i < GX_GIVEN_COUNT(options); i++) {
         uint32_t node;
-        GX_TRY(gx_graph_require_fed_node(graph, options->inputs[i].name, &node, error));
+        GX_TRY(gx_given_find_node(GX_GIVEN(options, i), graph, &node, error));
     }
     return GX_OK;
 }

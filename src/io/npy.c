@@ -19,12 +19,24 @@ enum {
 
 /* Our types as numpy spells them. */
 static const char *const descriptions[GX_DTYPE_COUNT] = {
-    [GX_F32] = "<f4", [GX_F16] = "<f2", [GX_I32] = "<i4", [GX_I64] = "<i8", [GX_BOOL] = "|b1",
+    [GX_F32] = "<f4", [GX_F16] = "<f2", [GX_BF16] = "<V2",
+    [GX_I32] = "<i4", [GX_I64] = "<i8", [GX_BOOL] = "|b1",
+};
+
+/* V2 is any two bytes, and is how ml_dtypes' bfloat16 is saved. */
+static const struct {
+    const char *name;
+    const char *code; /* kind and size */
+} element_types[] = {
+    {"float16", "f2"}, {"float32", "f4"}, {"float64", "f8"}, {"bfloat16", "V2"}, {"int8", "i1"},
+    {"int16", "i2"},   {"int32", "i4"},   {"int64", "i8"},   {"uint8", "u1"},    {"uint16", "u2"},
+    {"uint32", "u4"},  {"uint64", "u8"},  {"bool", "b1"},
 };
 
 typedef struct {
     gx_location at;      /* a binary file has only its start to point at */
     char description[4]; /* byte order, kind and size */
+    const char *element_name;
     int element_bytes;
     bool fortran_order;
     gx_tensor_type shape;
@@ -40,17 +52,22 @@ static const char *find_entry(const char *header, const char *key)
     return found ? found + 1 + strspn(found + 1, " ") : "";
 }
 
+static void describe(npy_file *file, char byte_order, size_t element_type)
+{
+    const char *code = element_types[element_type].code;
+    file->description[0] = byte_order;
+    memcpy(file->description + 1, code, 2);
+    file->element_name = element_types[element_type].name;
+    file->element_bytes = code[1] - '0';
+}
+
 static gx_status read_description(npy_file *file, const char *text, gx_error **error)
 {
-    /* V2 is any two bytes, and is how ml_dtypes' bfloat16 is saved. */
-    static const char *const known[] = {"f2", "f4", "f8", "i1", "i2", "i4", "i8",
-                                        "u1", "u2", "u4", "u8", "b1", "V2"};
     bool well_formed = strnlen(text, 5) == 5 && strchr("'\"", text[0]) && text[4] == text[0] &&
                        strchr("<>|=", text[1]);
-    for (size_t i = 0; well_formed && i < GX_COUNT_OF(known); i++) {
-        if (strncmp(text + 2, known[i], 2) == 0) {
-            memcpy(file->description, text + 1, 3);
-            file->element_bytes = text[3] - '0';
+    for (size_t i = 0; well_formed && i < GX_COUNT_OF(element_types); i++) {
+        if (strncmp(text + 2, element_types[i].code, 2) == 0) {
+            describe(file, text[1], i);
             return GX_OK;
         }
     }
@@ -173,12 +190,26 @@ static gx_status convert(const npy_file *file, gx_array *array, void *data, gx_e
             return gx_fail_at(error, file->at, "element %" PRId64 " is %.17g, which %s cannot hold",
                               i, number, gx_dtype_name(dtype));
         }
-        array->rounded_from = file->description[1] != 'f' ? "integers"
-                              : file->element_bytes == 8  ? "float64"
-                              : file->element_bytes == 4  ? "float32"
-                                                          : "float16";
+        array->rounded_from = strchr("fV", file->description[1]) ? file->element_name : "integers";
     }
     return GX_OK;
+}
+
+static gx_status take_elements(gx_arena *arena, const npy_file *file, gx_array *array,
+                               gx_error **error)
+{
+    gx_dtype dtype = file->shape.dtype;
+    *array = (gx_array){file->shape, file->elements, NULL};
+    bool usable_as_is = dtype != GX_BOOL && !file->fortran_order &&
+                        strcmp(descriptions[dtype], file->description) == 0 &&
+                        (uintptr_t)file->elements % (size_t)file->element_bytes == 0;
+    if (usable_as_is) {
+        return GX_OK;
+    }
+    char *data;
+    GX_ALLOC(arena, data, (size_t)gx_tensor_bytes(&array->type));
+    array->data = data;
+    return convert(file, array, data, error);
 }
 
 gx_status gx_npy_load(gx_arena *arena, const char *path, gx_dtype dtype, gx_array *array,
@@ -194,23 +225,26 @@ gx_status gx_npy_load(gx_arena *arena, const char *path, gx_dtype dtype, gx_arra
                           "bfloat16, save them as float32 for a node of %s",
                           gx_dtype_name(dtype));
     }
-    *array = (gx_array){file.shape, file.elements, NULL};
     int64_t needed = gx_tensor_elements(&file.shape) * file.element_bytes;
     if ((size_t)needed > file.bytes_left) {
         return gx_fail_at(error, file.at,
                           "the file is cut short: %s needs %" PRId64 " bytes, and it has %zu",
                           gx_show_shape(&file.shape).text, needed, file.bytes_left);
     }
-    bool usable_as_is = dtype != GX_BOOL && descriptions[dtype] && !file.fortran_order &&
-                        strcmp(descriptions[dtype], file.description) == 0 &&
-                        (uintptr_t)file.elements % sizeof(element) == 0;
-    if (usable_as_is) {
-        return GX_OK;
+    return take_elements(arena, &file, array, error);
+}
+
+gx_status gx_npy_adopt(gx_arena *arena, const char *element_name, const void *elements,
+                       const gx_tensor_type *type, gx_array *array, gx_error **error)
+{
+    for (size_t i = 0; i < GX_COUNT_OF(element_types); i++) {
+        if (strcmp(element_types[i].name, element_name) == 0) {
+            npy_file file = {.shape = *type, .elements = elements};
+            describe(&file, '<', i);
+            return take_elements(arena, &file, array, error);
+        }
     }
-    char *data;
-    GX_ALLOC(arena, data, (size_t)gx_tensor_bytes(&array->type));
-    array->data = data;
-    return convert(&file, array, data, error);
+    return gx_fail(error, GX_INVALID, "its type, '%s', is not one that can be read", element_name);
 }
 
 gx_status gx_npy_read_shape(const char *path, gx_tensor_type *shape, bool *known, gx_error **error)

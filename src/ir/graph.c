@@ -104,13 +104,3 @@ gx_status gx_graph_require_node(const gx_graph *graph, const char *name, gx_loca
     }
     return gx_fail_at(error, at, "no node is named '%s'%s", name, gx_nearest_hint(&nearest));
 }
-
-gx_status gx_graph_require_fed_node(const gx_graph *graph, const char *name, uint32_t *node,
-                                    gx_error **error)
-{
-    gx_status status = gx_graph_require_node(graph, name, GX_NOWHERE, node, error);
-    if (status != GX_OK) {
-        gx_error_prepend(error, "--input: ");
-    }
-    return status;
-}

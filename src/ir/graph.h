@@ -213,8 +213,4 @@ const gx_node *gx_graph_first_hand_placed(const gx_graph *graph);
 gx_status gx_graph_require_node(const gx_graph *graph, const char *name, gx_location at,
                                 uint32_t *node, gx_error **error);
 
-/* The same, for a name that was given with --input. */
-gx_status gx_graph_require_fed_node(const gx_graph *graph, const char *name, uint32_t *node,
-                                    gx_error **error);
-
 #endif

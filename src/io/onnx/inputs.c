@@ -3,8 +3,8 @@
 #include "io/onnx/reader.h"
 
 #include "io/expression.h"
+#include "io/given.h"
 #include "io/graph_reader.h"
-#include "io/npy.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -43,10 +43,10 @@ typedef struct {
 
 static gx_status read_file_shape(const gx_onnx_reader *reader, model_input *input)
 {
-    for (size_t i = 0; i < reader->options->input_count; i++) {
-        if (strcmp(reader->options->inputs[i].name, input->info->name) == 0) {
-            return gx_npy_read_shape(reader->options->inputs[i].value, &input->file_shape,
-                                     &input->has_file, reader->error);
+    for (size_t i = 0; i < GX_GIVEN_COUNT(reader->options); i++) {
+        gx_given given = GX_GIVEN(reader->options, i);
+        if (strcmp(given.name, input->info->name) == 0) {
+            return gx_given_read_shape(given, &input->file_shape, &input->has_file, reader->error);
         }
     }
     return GX_OK;
