@@ -99,6 +99,10 @@ if is_variable('cuda_module_sources')
 endif
 
 subdir('packaging')
+if get_option('python')
+  assert(get_option('runtime'), 'the Python package needs -Druntime=true')
+  subdir('src/python')
+endif
 
 tests_option = get_option('tests').disable_auto_if(meson.is_subproject()).require(
   get_option('runtime'),

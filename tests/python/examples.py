@@ -21,6 +21,12 @@ PAIR = {
     "devices": [{"name": "gpu0", "kind": "gpu"}, {"name": "gpu1", "kind": "gpu"}],
     "links": [{"between": ["gpu0", "gpu1"], "bandwidth": "2GB/s", "latency": 0}],
 }
+SMALL = {
+    "nodes": [
+        {"name": "x", "op": "input", "shape": [4, 8]},
+        {"name": "y", "op": "linear", "inputs": "x", "units": 2},
+    ]
+}
 
 
 def command_json(*arguments):

@@ -9,7 +9,7 @@ python_env = {
 }
 
 if get_option('b_sanitize') == 'none' and 'numpy' in python_with
-  foreach name : ['placing']
+  foreach name : ['bindings', 'placing', 'running', 'results', 'interrupts']
     test(
       'python_' + name, find_program(python_with['numpy']),
       args: files('test_@0@.py'.format(name)),

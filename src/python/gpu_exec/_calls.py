@@ -2,8 +2,9 @@
 
 import ctypes
 import itertools
+import logging
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 from . import _structs as c
@@ -76,6 +77,12 @@ def strings(function: Function, *arguments: object) -> tuple[str, ...]:
     """All that a function gives for the indices 0, 1 and so on, until it gives NULL."""
     answers = (function(*arguments, index) for index in itertools.count())
     return tuple(map(decode, itertools.takewhile(lambda text: text is not None, answers)))
+
+
+def log_notes(notes: Iterable[str]) -> None:
+    """As the command prints them. Unless logging is set up, they go to standard error."""
+    for note in notes:
+        logging.getLogger("gpu_exec").warning("note: %s", note)
 
 
 def written(function: Function, *arguments: object) -> str:

@@ -14,9 +14,10 @@ StrPath = str | os.PathLike[str]
 Struct = TypeVar("Struct", bound=ctypes.Structure)
 
 
-def sized(kind: type[Struct], **fields: object) -> Struct:
-    """An options struct. It keeps alive what its fields point to."""
-    return kind(size=ctypes.sizeof(kind), **fields)
+def sized(kind: type[Struct], *, owners: object = None, **fields: object) -> Struct:
+    """An options struct. It keeps alive what its fields point to, and `owners`."""
+    assert all(hasattr(kind, name) for name in fields), "ctypes takes any name without a word"
+    return kind(size=ctypes.sizeof(kind), owners=owners, **fields)
 
 
 def check_keywords(given: Iterable[str], known: Collection[str]) -> None:

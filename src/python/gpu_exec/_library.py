@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,8 @@ _sizes = POINTER(c_size_t)
 _placing = POINTER(c.gx_place_options)
 _loading = POINTER(c.gx_graph_options)
 _discovering = POINTER(c.gx_discover_options)
+_running = POINTER(c.gx_run_options)
+_scaling = POINTER(c.gx_scale_options)
 
 _FREE = (None, _handle)
 _COUNT = (c_size_t, _handle)
@@ -29,8 +31,8 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "gx_version": (c_char_p,),
     "gx_error_message": _STRING,
     "gx_error_file": _STRING,
-    "gx_error_line": (ctypes.c_uint, _handle),
-    "gx_error_column": (ctypes.c_uint, _handle),
+    "gx_error_line": (c_uint, _handle),
+    "gx_error_column": (c_uint, _handle),
     "gx_error_node": _STRING,
     "gx_error_free": _FREE,
     "gx_graph_load": (_status, c_char_p, _loading, _out, _out),
@@ -66,8 +68,36 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "gx_schedule_step_nodes": (c_size_t, _handle, c_size_t, _sizes, c_size_t),
     "gx_schedule_verdict": _STRING,
     "gx_schedule_write": _WRITE,
+    "gx_schedule_save_report": _SAVE,
     "gx_schedule_save": _SAVE,
     "gx_schedule_save_trace": _SAVE,
+    "gx_run_schedule": (_status, _handle, _running, _out, _out),
+    "gx_run_free": _FREE,
+    "gx_run_measured_ns": _FIGURE,
+    "gx_run_measured_latency_ns": _FIGURE,
+    "gx_run_output_array": (c_int, _handle, c_size_t, POINTER(c.gx_named_array)),
+    "gx_run_losses": (c_size_t, _handle, POINTER(POINTER(c_double))),
+    "gx_run_check": (_status, _handle, _out),
+    "gx_run_note": _NTH_STRING,
+    "gx_run_save_trace": _SAVE,
+    "gx_run_write": _WRITE,
+    "gx_run_save_report": _SAVE,
+    "gx_compare": (_status, _handle, _handle, _placing, _out, _out),
+    "gx_comparison_free": _FREE,
+    "gx_comparison_schedule": (_handle, _handle, c_char_p),
+    "gx_comparison_measure": (_status, _handle, _running, _out),
+    "gx_comparison_note": _NTH_STRING,
+    "gx_comparison_save_trace": _SAVE,
+    "gx_comparison_write": _WRITE,
+    "gx_comparison_save_report": _SAVE,
+    "gx_scale": (_status, _handle, _handle, _placing, _scaling, _out, _out),
+    "gx_scaling_free": _FREE,
+    "gx_scaling_schedule": (_handle, _handle, c_uint),
+    "gx_scaling_verdict": _STRING,
+    "gx_scaling_measure": (_status, _handle, _running, _out),
+    "gx_scaling_note": _NTH_STRING,
+    "gx_scaling_write": _WRITE,
+    "gx_scaling_save_report": _SAVE,
 }
 
 # The command and the CUDA module lie beside the library, in the package and in a build folder.

@@ -1,13 +1,16 @@
 """What the package's objects share: the command's ways of showing them."""
 
+import html
 import json
 from typing import Any, ClassVar, Literal
 
 from . import _convert as convert
 from . import _structs as c
-from ._calls import Function, Handle, written
+from ._calls import Function, Handle, call, written
 
-Format = Literal["text", "json", "yaml", "dot"]
+Format = Literal["text", "json", "yaml", "dot", "html", "pytorch"]
+
+_FRAME_STYLE = "width: 100%; height: 720px; border: 0; resize: vertical"
 
 
 class Reported:
@@ -32,3 +35,20 @@ class Reported:
 
     def __str__(self) -> str:
         return self.render().rstrip("\n")
+
+
+class Result(Reported):
+    """Something with a report page, which a notebook shows."""
+
+    _save_report: ClassVar[Function]
+
+    def save_report(self, path: convert.StrPath) -> None:
+        """Writes the page as one HTML file, which needs no network."""
+        call(type(self)._save_report, self._handle, convert.path(path))
+
+    def _repr_html_(self) -> str:
+        # The page's scripts run, but in an origin of their own, which cannot reach the notebook.
+        return (
+            f'<iframe title="gpu-exec report" sandbox="allow-scripts" style="{_FRAME_STYLE}" '
+            f'srcdoc="{html.escape(self.render("html"))}"></iframe>'
+        )

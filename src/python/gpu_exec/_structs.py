@@ -18,7 +18,7 @@ NO_INDEX = c_size_t(-1).value
 
 # Each enumeration's names, in the order of their values.
 STATUSES = ("ok", "failed", "invalid", "no_fit", "no_memory", "cancelled")
-FORMATS = ("text", "json", "yaml", "dot")
+FORMATS = ("text", "json", "yaml", "dot", "html", "pytorch")
 OBJECTIVES = ("default", "latency", "throughput")
 EFFORTS = ("normal", "quick", "thorough")
 SEARCH_ORDERS = ("go_on", "finish", "cancel")
@@ -35,6 +35,16 @@ class gx_binding(Structure):
     _fields_ = (("name", c_char_p), ("value", c_char_p))
 
 
+class gx_named_array(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("dtype", c_char_p),
+        ("rank", c_size_t),
+        ("shape", POINTER(c_int64)),
+        ("data", c_void_p),
+    )
+
+
 class gx_graph_options(Structure):
     _fields_ = (
         ("size", c_size_t),
@@ -48,6 +58,8 @@ class gx_graph_options(Structure):
         ("loader_rate", c_char_p),
         ("forward_only", c_size_t),
         ("weights_path", c_char_p),
+        ("arrays", POINTER(gx_named_array)),
+        ("array_count", c_size_t),
     )
 
 
@@ -82,6 +94,7 @@ class gx_place_options(Structure):
         ("micro_batches", c_uint),
         ("exchange", c_char_p),
         ("no_nccl", c_size_t),
+        ("by_module", c_size_t),
     )
 
 
@@ -114,4 +127,43 @@ class gx_discover_options(Structure):
         ("reserved", c_int),
         ("gpu_devices", c_uint),
         ("no_cuda_graphs", c_int),
+    )
+
+
+class gx_scale_options(Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("counts", POINTER(c_uint)),
+        ("count_count", c_size_t),
+        ("step_times", POINTER(c_char_p)),
+        ("step_time_count", c_size_t),
+        ("parameters", c_char_p),
+        ("graph_options", POINTER(gx_graph_options)),
+        ("batch", c_uint),
+        ("fixed_total", c_int),
+    )
+
+
+class gx_run_options(Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("inputs", POINTER(gx_binding)),
+        ("input_count", c_size_t),
+        ("seed", c_uint64),
+        ("cache_directory", c_char_p),
+        ("progress", gx_progress_fn),
+        ("progress_context", c_void_p),
+        ("warmup", c_uint),
+        ("steps", c_uint),
+        ("backend", c_int),
+        ("verify", c_int),
+        ("trace", c_int),
+        ("reserved", c_int),
+        ("weights_path", c_char_p),
+        ("save_path", c_char_p),
+        ("check_finite", c_int),
+        ("reserved_2", c_int),
+        ("arrays", POINTER(gx_named_array)),
+        ("array_count", c_size_t),
+        ("cancel", POINTER(c_int)),
     )

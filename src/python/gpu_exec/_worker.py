@@ -2,9 +2,11 @@
 
 Python handles a signal only on the main thread and only between its own instructions, and ctypes
 drops an exception that is raised in a callback. So the library works on another thread, while the
-caller waits where it can be interrupted, and the library's `watch` then tells it to give up.
+caller waits where it can be interrupted, and the library is then told to give up.
 """
 
+import ctypes
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -16,6 +18,8 @@ from ._calls import decode
 T = TypeVar("T")
 Progress = Callable[[str, int, int], object]
 
+_GO_ON, _CANCEL = map(c.SEARCH_ORDERS.index, ("go_on", "cancel"))
+
 # A signal that another thread takes does not wake the caller, so it looks this often.
 _POLL_S = 0.1
 
@@ -24,6 +28,7 @@ _GRACE_S = 0.5
 
 # One for each abandoned job that may not have stopped yet; it is set when that has.
 _winding_down: set[threading.Event] = set()
+os.register_at_fork(after_in_child=_winding_down.clear)
 
 
 def _wait(event: threading.Event) -> None:
@@ -32,35 +37,29 @@ def _wait(event: threading.Event) -> None:
 
 
 class Job:
-    """One piece of work, and the callbacks through which it is stopped."""
+    """One piece of work, and the means of stopping it."""
 
     def __init__(self) -> None:
-        self._cancelled = False
-        self._callback_error: BaseException | None = None
+        self._listener_error: BaseException | None = None
         self._stopped = threading.Event()
-        self.watch = c.gx_watch_fn(self._order)
-
-    def _order(self, _context: object) -> int:
-        return c.SEARCH_ORDERS.index("cancel" if self._cancelled else "go_on")
-
-    def guarded(self, callback: Callable[..., Any], fallback: object = None) -> Callable[..., Any]:
-        """`callback`, made safe for C to call: what it raises stops the job, and `run` raises."""
-
-        def guard(*arguments: object) -> object:
-            try:
-                return fallback if self._cancelled else callback(*arguments)
-            except BaseException as error:
-                self._callback_error, self._cancelled = error, True
-                return fallback
-
-        return guard
+        # A run reads the flag, and the placer asks `watch`.
+        self.cancel = cancel = ctypes.c_int(0)
+        self.watch = c.gx_watch_fn(lambda _context: _CANCEL if cancel.value else _GO_ON)
 
     def progress(self, listener: Progress | None) -> Any:
+        """`listener` as a C callback. What it raises stops the job, and `run` raises that."""
         if listener is None:
             return c.gx_progress_fn()
-        return c.gx_progress_fn(
-            self.guarded(lambda _, task, done, total: listener(decode(task), done, total))
-        )
+
+        def report(_context: object, task: bytes, done: int, total: int) -> None:
+            try:
+                if not self.cancel.value:
+                    listener(decode(task), done, total)
+            except BaseException as error:
+                self._listener_error = error
+                self.cancel.value = 1
+
+        return c.gx_progress_fn(report)
 
     def run(self, work: Callable[[], T]) -> T:
         """`work` must refer to all that the library uses, since it may outlast the caller."""
@@ -77,14 +76,14 @@ class Job:
             thread.start()
             _wait(self._stopped)
         except BaseException:
-            self._cancelled = True
+            self.cancel.value = 1
             if thread.ident is not None:
                 _winding_down.add(self._stopped)
                 self._stopped.wait(_GRACE_S)
             raise
         thread.join()
-        if self._callback_error:
-            raise self._callback_error
+        if self._listener_error:
+            raise self._listener_error
         return outcome.result()
 
     def _work(self, work: Callable[[], T], outcome: "Future[T]") -> None:

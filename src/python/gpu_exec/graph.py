@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from . import _convert as convert
 from . import _structs as c
-from ._calls import DICT_SOURCE, make, strings
+from ._arrays import Inputs, input_fields
+from ._calls import DICT_SOURCE, Function, Handle, make, strings
 from ._convert import StrPath
 from ._dicts import read_dict
 from ._library import lib
@@ -27,7 +28,8 @@ class GraphOptions(TypedDict, total=False):
     train: Mapping[str, Any] | None  # keys of `train:`; with a loss, any graph trains
     rate: str | None  # the loader's, such as "290/s"
     forward_only: bool  # ignore `train:`
-    weights: StrPath | None  # the safetensors file that it will run with
+    weights: StrPath | None  # a safetensors file to run with
+    inputs: Inputs | None  # data to run with, which also settles the shapes that it decides
 
 
 def graph_options(options: GraphOptions) -> c.gx_graph_options:
@@ -44,6 +46,7 @@ def graph_options(options: GraphOptions) -> c.gx_graph_options:
         loader_rate=convert.string(options.get("rate")),
         forward_only=bool(options.get("forward_only")),
         weights_path=convert.path(options.get("weights")),
+        **input_fields(options.get("inputs")),
     )
 
 
@@ -51,6 +54,12 @@ class Graph(Reported):
     """A checked graph, which never changes. `load`, `parse` and `from_dict` make one."""
 
     _write = lib.gx_graph_write
+
+    def __init__(self, handle: Handle, options: GraphOptions | None = None) -> None:
+        super().__init__(handle)
+        # The graph was shaped for these, so its runs get them unless they are given others.
+        self._inputs = dict((options or {}).get("inputs") or {})
+        self._weights = (options or {}).get("weights")
 
     @classmethod
     def load(cls, path: StrPath, **options: Unpack[GraphOptions]) -> Graph:
@@ -74,9 +83,11 @@ class Graph(Reported):
         return read_dict(named, lambda text: cls.parse(text, DICT_SOURCE, **options))
 
     @classmethod
-    def _read(cls, reader: Any, source: tuple[object, ...], options: GraphOptions) -> Graph:
+    def _read(cls, reader: Function, source: tuple[object, ...], options: GraphOptions) -> Graph:
         loading = graph_options(options)
-        return cls(Job().run(lambda: make(reader, *source, loading, free=lib.gx_graph_free)))
+        return cls(
+            Job().run(lambda: make(reader, *source, loading, free=lib.gx_graph_free)), options
+        )
 
     @cached_property
     def nodes(self) -> tuple[str, ...]:
@@ -95,7 +106,10 @@ class Graph(Reported):
 GraphLike = Graph | Mapping[str, Any] | StrPath
 
 
-def as_graph(graph: GraphLike) -> Graph:
+def as_graph(graph: GraphLike, **options: Unpack[GraphOptions]) -> Graph:
+    """The options are for a graph that is yet to be read."""
     if isinstance(graph, Graph):
         return graph
-    return Graph.from_dict(graph) if isinstance(graph, Mapping) else Graph.load(graph)
+    if isinstance(graph, Mapping):
+        return Graph.from_dict(graph, **options)
+    return Graph.load(graph, **options)

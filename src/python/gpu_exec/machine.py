@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from . import _convert as convert
 from . import _structs as c
-from ._calls import DICT_SOURCE, Handle, call, make, strings
+from ._calls import DICT_SOURCE, Handle, call, log_notes, make, strings
 from ._convert import StrPath
 from ._dicts import read_dict
 from ._library import lib
@@ -104,10 +104,13 @@ class Machine(Reported):
 
     @classmethod
     def _discover(cls, options: c.gx_discover_options, graph: Graph | None) -> Machine:
+        # The options hold only the graph's address, and an interrupted job outlasts its caller.
         def work(_graph: Graph | None = graph) -> Handle:
             return make(lib.gx_machine_discover, options, free=lib.gx_machine_free)
 
-        return cls(Job().run(work))
+        machine = cls(Job().run(work))
+        log_notes(machine.notes)
+        return machine
 
     @classmethod
     def _open(cls, name: StrPath, gpu_model: str | None, options: c.gx_discover_options) -> Machine:
@@ -118,7 +121,9 @@ class Machine(Reported):
     @classmethod
     def _recognize(cls, handle: Handle, options: c.gx_discover_options) -> Machine:
         call(lib.gx_machine_recognize, handle, options)
-        return cls(handle)
+        machine = cls(handle)
+        log_notes(machine.notes)
+        return machine
 
     @cached_property
     def devices(self) -> tuple[str, ...]:

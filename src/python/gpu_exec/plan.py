@@ -4,15 +4,21 @@ from __future__ import annotations
 
 import ctypes
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from . import _convert as convert
 from . import _structs as c
+from ._arrays import Inputs
 from ._calls import Handle, call, decode
 from ._convert import StrPath
 from ._library import lib
-from ._report import Reported
+from ._report import Result
 from .graph import Graph
 from .machine import Machine
+from .running import Run, RunOptions, run_plan
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 @dataclass(frozen=True)
@@ -31,10 +37,11 @@ class Step:
     micro_batch: int | None  # None for what is done once a step, such as an update
 
 
-class Plan(Reported):
+class Plan(Result):
     """Where each node runs, and the predicted times. `place` makes one, and it never changes."""
 
     _write = lib.gx_schedule_write
+    _save_report = lib.gx_schedule_save_report
 
     def __init__(self, handle: Handle, graph: Graph, machine: Machine) -> None:
         super().__init__(handle)
@@ -123,6 +130,13 @@ class Plan(Reported):
             replica=info.replica,
             micro_batch=None if info.micro_batch == c.NO_INDEX else info.micro_batch,
         )
+
+    def run(self, inputs: Inputs | None = None, **options: Unpack[RunOptions]) -> Run:
+        """Sets up the devices, runs and times some steps, and frees the devices again.
+
+        Inputs and weights that are not given get seeded data.
+        """
+        return run_plan(self, inputs, options)
 
     def save(self, path: StrPath) -> None:
         """Writes a placement file, which gives this plan again."""
