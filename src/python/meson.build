@@ -7,7 +7,7 @@ package_folder = python_installation.get_install_dir(pure: false) / 'gpu_exec'
 install_subdir(
   'gpu_exec',
   install_dir: python_installation.get_install_dir(pure: false),
-  exclude_directories: ['__pycache__', 'torch/__pycache__'],
+  exclude_directories: ['__pycache__', 'torch/__pycache__', 'torch/rules/__pycache__'],
   install_tag: python_tag,
 )
 

@@ -1,10 +1,12 @@
 """Ctrl-C stops work that would take hours, and the package goes on working."""
 
+import gc
 import logging
 import os
 import signal
 import threading
 import unittest
+import weakref
 
 import gpu_exec as gx
 from examples import FORK, PAIR, SMALL
@@ -60,6 +62,27 @@ class Interrupts(unittest.TestCase):
 
     def test_measuring(self):
         self.interrupt(gx.compare, SMALL, measure=True, **HOURS_OF_STEPS)
+
+    def test_work_that_cannot_stop_at_once_keeps_its_objects_and_not_its_caller(self):
+        released = threading.Event()
+
+        def interrupt_and_block(*_):
+            os.kill(os.getpid(), signal.SIGINT)
+            released.wait()
+
+        plan = gx.place(SMALL, backend="cpu")
+        graph = weakref.ref(plan.graph._handle)
+        try:
+            with self.assertRaises(KeyboardInterrupt):
+                plan.run(progress=interrupt_and_block, **HOURS_OF_STEPS)
+            del plan
+            gc.collect()
+            self.assertIsNotNone(graph())
+        finally:
+            released.set()
+        self.assert_the_library_stops_and_still_works()
+        gc.collect()
+        self.assertIsNone(graph())
 
     def test_what_a_listener_raises_stops_the_work_and_reaches_the_caller(self):
         def give_up(*_):

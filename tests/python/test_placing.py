@@ -74,7 +74,7 @@ class Plans(unittest.TestCase):
         self.assertEqual(gx.place(graph, "2xT4").steps, plan.steps)
 
     def test_any_text_is_a_name(self):
-        names = ["</script>", 'a "b": #c', "null", "\U0001f600", "x\u2028y", "1e3"]
+        names = ["</script>", 'a "b": #c', "null", "\U0001f600", "x\u2028y", "1e3", "NaN"]
         nodes = [{"name": name, "op": "opaque", "time": "1us"} for name in names]
         self.assertCountEqual(gx.Graph.from_dict({"nodes": nodes}).nodes, names)
 
@@ -109,6 +109,15 @@ class Errors(unittest.TestCase):
         with self.assertRaisesRegex(gx.InvalidError, r"^<dict>\['nodes'\]\[3\]\['op'\]: .*rilu"):
             gx.Graph.from_dict({"nodes": nodes})
 
+    def test_a_dict_has_subscripts_in_later_errors_too(self):
+        graph = gx.Graph.from_dict({"nodes": [{**FORK["nodes"][0], "device": "gpu7"}]})
+        with self.assertRaisesRegex(
+            gx.InvalidError, r"^<dict>\['nodes'\]\[0\]\['device'\]: .*gpu7"
+        ):
+            gx.place(graph, PAIR)
+        with self.assertRaisesRegex(gx.InvalidError, r"^<dict>\['nodes'\]\[0\]: .*not run"):
+            gx.run(FORK, machine=PAIR, backend="cpu")
+
     def test_no_fit(self):
         huge = {
             "name": "huge",
@@ -130,6 +139,8 @@ class Errors(unittest.TestCase):
         ]:
             with self.subTest(options), self.assertRaisesRegex(kind, words):
                 gx.place(FORK, PAIR, **options)
+        for needs_a_path in (gx.Graph.load, gx.Machine.open, gx.place(FORK, PAIR).save):
+            self.assertRaises(TypeError, needs_a_path, None)
 
 
 if __name__ == "__main__":

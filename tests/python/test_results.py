@@ -1,8 +1,11 @@
 """Comparisons, scalings, notebooks and the command, against the command's own answers."""
 
+import contextlib
 import gc
 import html.parser
+import io
 import logging
+import re
 import subprocess
 import sys
 import tempfile
@@ -100,6 +103,15 @@ class Notebooks(unittest.TestCase):
                 ((tag, attributes),) = Tags(result._repr_html_()).found
                 self.assertEqual((tag, attributes["sandbox"]), ("iframe", "allow-scripts"))
                 self.assertEqual(attributes["srcdoc"], Path(folder, "page.html").read_text("utf-8"))
+
+
+class Examples(unittest.TestCase):
+    def test_the_manuals_examples_run(self):
+        text = (ROOT / "docs/python.md").read_text("utf-8")
+        examples = re.findall(r"^```python\n(.*?)^```$", text, flags=re.M | re.S)
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            exec("".join(examples), {})
+        self.assertIn("4 GPUs give", printed.getvalue())
 
 
 class Command(unittest.TestCase):

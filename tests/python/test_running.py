@@ -87,6 +87,14 @@ class Arrays(unittest.TestCase):
                 self.assertEqual((y.dtype, y.shape), (array.dtype, array.shape))
                 np.testing.assert_array_equal(y, array)
 
+    def test_a_dict_holds_any_float(self):
+        values = np.array([1e-7, np.inf, -np.inf, np.nan], np.float32)
+        nodes = [
+            {"name": "c", "op": "constant", "value": values},
+            {"name": "y", "op": "neg", "inputs": "c"},
+        ]
+        np.testing.assert_array_equal(gx.run({"nodes": nodes}, **ONCE).outputs["y"], -values)
+
     def test_a_data_set_is_read_in_place(self):
         rows = np.tile(X, (100_000, 1))
         rows[8:12] *= 2

@@ -14,14 +14,7 @@ test(
   timeout: 600,
 )
 
-test(
-  'cancel',
-  executable('test_cancel', 'test_cancel.c', dependencies: [fixtures_dep, driver_dep]),
-  suite: 'executor',
-  timeout: 600,
-)
-
-foreach name : ['arrays', 'calibration', 'host_load', 'host_memory', 'throughput']
+foreach name : ['arrays', 'calibration', 'cancel', 'host_load', 'host_memory', 'throughput']
   test(
     name,
     executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [fixtures_dep, driver_dep]),

@@ -11,7 +11,9 @@
 
 /* Relaxed, so that counting adds no ordering that could hide a race. */
 static atomic_uint calls;
-static unsigned failing_call; /* from 1; 0 for none */
+static unsigned failing_call;    /* from 1; 0 for none */
+static unsigned cancelling_call; /* likewise */
+static int cancel;
 
 static gx_status disturb(gx_error **error)
 {
@@ -19,6 +21,9 @@ static gx_status disturb(gx_error **error)
     gx_random random = {call};
     if (gx_random_below(&random, 4) == 0) {
         usleep(gx_random_below(&random, 300));
+    }
+    if (call == cancelling_call) {
+        __atomic_store_n(&cancel, 1, __ATOMIC_RELAXED);
     }
     return call == failing_call ? gx_fail(error, GX_FAILED, "planted") : GX_OK;
 }
@@ -52,8 +57,9 @@ static gx_session *open_session(const random_run *run, const gx_backend *backend
         devices[i] = (gx_device_binding){.backend = backend};
     }
     gx_session *session;
-    assert_ok(gx_session_new(run->plan, &(gx_session_options){devices, .traceable = true}, &session,
-                             &test_error));
+    assert_ok(gx_session_new(run->plan,
+                             &(gx_session_options){devices, .traceable = true, .cancel = &cancel},
+                             &session, &test_error));
     assert_ok(random_run_feed(run, session, &test_error));
     return session;
 }
@@ -176,6 +182,21 @@ START_TEST(a_failure_anywhere_is_named_and_hangs_nothing)
 }
 END_TEST
 
+/* The run would otherwise never end. */
+START_TEST(cancelling_anywhere_hangs_nothing)
+{
+    const random_run *run = _i ? random_pipeline_new((uint64_t)_i) : random_run_new(3, 1, false);
+    for (cancelling_call = 1; cancelling_call <= 2 * run->plan->steps.count;
+         cancelling_call += 29) {
+        gx_session *session = open_session(run, disturbed_backend());
+        assert_fails(gx_session_run(session, UINT32_MAX, &test_error), GX_CANCELLED, "cancelled");
+        gx_session_free(session);
+        cancel = 0;
+    }
+    cancelling_call = 0;
+}
+END_TEST
+
 static gx_status fail_the_sixth(void *context, uint64_t iteration, gx_error **error)
 {
     (void)context;
@@ -216,6 +237,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_trace_keeps_to_the_waits, 0, 2);
     tcase_add_test(tests, a_wait_can_reach_into_the_iteration_before);
     tcase_add_loop_test(tests, a_failure_anywhere_is_named_and_hangs_nothing, 0, 4);
+    tcase_add_loop_test(tests, cancelling_anywhere_hangs_nothing, 0, 3);
     tcase_add_loop_test(tests, a_hook_that_fails_ends_the_run, 0, 2);
     tcase_add_test(tests, what_has_no_kernel_is_refused_before_anything_starts);
 }

@@ -36,10 +36,18 @@ def _describe(name: str, array: NDArray[Any]) -> c.gx_named_array:
     )
 
 
+def by_name(inputs: Inputs | None) -> Inputs:
+    if inputs is not None and not isinstance(inputs, Mapping):
+        raise TypeError(
+            f"inputs go by name, as in {{'x': array}}; this is a {type(inputs).__name__}"
+        )
+    return dict(inputs or {})
+
+
 def input_fields(inputs: Inputs | None) -> dict[str, object]:
     """The arguments of `sized` that give those inputs."""
     files, arrays = [], {}
-    for name, value in (inputs or {}).items():
+    for name, value in by_name(inputs).items():
         if isinstance(value, str | os.PathLike):
             files.append((name, convert.path(value)))
         else:

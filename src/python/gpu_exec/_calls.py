@@ -8,13 +8,11 @@ from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 from . import _structs as c
+from ._dicts import locate
 from ._library import lib, libc
 from .errors import Error, InvalidError, NoFitError, OutOfMemoryError
 
 Function = Callable[..., Any]
-
-# Stands for the file in errors about a dict.
-DICT_SOURCE = "<dict>"
 
 _EXCEPTIONS = {"invalid": InvalidError, "no_fit": NoFitError, "no_memory": OutOfMemoryError}
 
@@ -34,13 +32,20 @@ def _exception(status: int, error: ctypes.c_void_p) -> Error:
     )
 
 
+def _dict_text(objects: Iterable[object]) -> str | None:
+    texts = (each.dict_text for each in objects if isinstance(each, Handle))
+    return next(filter(None, texts), None)
+
+
 def call(function: Function, *arguments: object) -> None:
     """Calls a function that gives a status and takes an error last."""
     error = ctypes.c_void_p()
     try:
         status = function(*arguments, ctypes.byref(error))
         if status:
-            raise _exception(status, error)
+            exception = _exception(status, error)
+            locate(exception, _dict_text(arguments))
+            raise exception
     finally:
         lib.gx_error_free(error)
 
@@ -51,6 +56,7 @@ class Handle:
     def __init__(self, address: int | None, free: Function | None, *borrowed: object) -> None:
         """`free` is None for an object that something in `borrowed` owns."""
         self.address = self._as_parameter_ = address
+        self.dict_text = _dict_text(borrowed)  # of its graph, if that was made from a dict
         # At exit, other handlers and threads may still be using it.
         weakref.finalize(self, self._release, address, free, borrowed).atexit = False
 

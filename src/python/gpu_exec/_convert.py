@@ -38,13 +38,15 @@ def string(text: str | None) -> bytes | None:
     return text.encode(errors="surrogateescape")
 
 
-def path(name: StrPath | None) -> bytes | None:
-    if name is None:
-        return None
+def path(name: StrPath) -> bytes:
     encoded = os.fsencode(name)
     if not encoded or b"\0" in encoded:
         raise InvalidError(f"{name!r} is not a path")
     return encoded
+
+
+def optional_path(name: StrPath | None) -> bytes | None:
+    return None if name is None else path(name)
 
 
 def whole(name: str, number: int, least: int = 0, bits: int = 32) -> int:

@@ -7,13 +7,18 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from ._calls import DICT_SOURCE
 from .errors import Error
 
 T = TypeVar("T")
 
+# Stands for the file in errors about a dict.
+DICT_SOURCE = "<dict>"
+
 # JSON leaves these as they are, and YAML refuses them or takes them for the end of a line.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
+
+# With one value to a line, these cannot match inside a string.
+_NOT_FINITE = re.compile(r"(Infinity|NaN)(?=,?$)", flags=re.MULTILINE)
 
 
 def _plain(value: Any) -> Any:
@@ -35,14 +40,21 @@ def _keys_by_line(value: Any, keys: str = "") -> Iterator[str]:
         yield keys
 
 
-def read_dict(description: Mapping[str, Any], parse: Callable[[str], T]) -> T:
-    """What `parse` makes of its text, which it must call DICT_SOURCE."""
+def locate(error: Error, text: str | None) -> None:
+    """The user never saw a dict's text, so a line of it is replaced with subscripts."""
+    if text and error.file == DICT_SOURCE and error.line:
+        lines = _keys_by_line(json.loads(text))
+        error.file += next(itertools.islice(lines, error.line - 1, None), "")
+        error.line = error.column = None
+
+
+def read_dict(description: Mapping[str, Any], parse: Callable[[str], T]) -> tuple[T, str]:
+    """What `parse` makes of the dict, which it must call DICT_SOURCE; and the text for `locate`."""
     text = json.dumps(description, indent=0, ensure_ascii=False, default=_plain)
+    yaml = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    yaml = _NOT_FINITE.sub(lambda match: f".{match[0][:3].lower()}", yaml)
     try:
-        return parse(_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
+        return parse(yaml), text
     except Error as error:
-        if error.file == DICT_SOURCE and error.line:
-            lines = _keys_by_line(json.loads(text))
-            error.file += next(itertools.islice(lines, error.line - 1, None), "")
-            error.line = error.column = None
+        locate(error, text)
         raise

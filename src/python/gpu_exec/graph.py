@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from . import _convert as convert
 from . import _structs as c
-from ._arrays import Inputs, input_fields
-from ._calls import DICT_SOURCE, Function, Handle, make, strings
+from ._arrays import Inputs, by_name, input_fields
+from ._calls import Function, Handle, make, strings
 from ._convert import StrPath
-from ._dicts import read_dict
+from ._dicts import DICT_SOURCE, read_dict
 from ._library import lib
 from ._report import Reported
 from ._worker import Job
@@ -40,12 +40,12 @@ def graph_options(options: GraphOptions) -> c.gx_graph_options:
         c.gx_graph_options,
         params=params,
         param_count=len(params),
-        placement_path=convert.path(options.get("placement")),
+        placement_path=convert.optional_path(options.get("placement")),
         training=training,
         training_count=len(training),
         loader_rate=convert.string(options.get("rate")),
         forward_only=bool(options.get("forward_only")),
-        weights_path=convert.path(options.get("weights")),
+        weights_path=convert.optional_path(options.get("weights")),
         **input_fields(options.get("inputs")),
     )
 
@@ -58,7 +58,7 @@ class Graph(Reported):
     def __init__(self, handle: Handle, options: GraphOptions | None = None) -> None:
         super().__init__(handle)
         # The graph was shaped for these, so its runs get them unless they are given others.
-        self._inputs = dict((options or {}).get("inputs") or {})
+        self._inputs = by_name((options or {}).get("inputs"))
         self._weights = (options or {}).get("weights")
 
     @classmethod
@@ -80,7 +80,9 @@ class Graph(Reported):
     def from_dict(cls, description: Mapping[str, Any], **options: Unpack[GraphOptions]) -> Graph:
         """Builds a graph from the keys of a graph file."""
         named = {"name": "graph", **description}
-        return read_dict(named, lambda text: cls.parse(text, DICT_SOURCE, **options))
+        graph, text = read_dict(named, lambda yaml: cls.parse(yaml, DICT_SOURCE, **options))
+        graph._handle.dict_text = text
+        return graph
 
     @classmethod
     def _read(cls, reader: Function, source: tuple[object, ...], options: GraphOptions) -> Graph:

@@ -10,9 +10,9 @@ from typing import Any, Literal
 
 from . import _convert as convert
 from . import _structs as c
-from ._calls import DICT_SOURCE, Handle, call, log_notes, make, strings
+from ._calls import Handle, call, log_notes, make, strings
 from ._convert import StrPath
-from ._dicts import read_dict
+from ._dicts import DICT_SOURCE, read_dict
 from ._library import lib
 from ._report import Reported
 from ._worker import Job
@@ -98,9 +98,9 @@ class Machine(Reported):
     @classmethod
     def from_dict(cls, description: Mapping[str, Any]) -> Machine:
         """Builds a machine from the keys of a machine file."""
-        return read_dict(
-            {"name": "machine", **description}, lambda text: cls.parse(text, DICT_SOURCE)
-        )
+        named = {"name": "machine", **description}
+        machine, _ = read_dict(named, lambda yaml: cls.parse(yaml, DICT_SOURCE))
+        return machine
 
     @classmethod
     def _discover(cls, options: c.gx_discover_options, graph: Graph | None) -> Machine:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from . import _convert as convert
 from . import _structs as c
-from ._arrays import Inputs, input_fields, to_numpy
+from ._arrays import Inputs, by_name, input_fields, to_numpy
 from ._calls import Handle, call, decode, log_notes, make, strings
 from ._convert import StrPath
 from ._library import lib
@@ -58,11 +58,13 @@ def run_options(
         backend=convert.choice("backend", options.get("backend"), c.BACKENDS),
         verify=bool(options.get("verify")),
         trace=bool(options.get("trace")),
-        weights_path=convert.path(options.get("weights") or (graph._weights if graph else None)),
-        save_path=convert.path(options.get("save")),
+        weights_path=convert.optional_path(
+            options.get("weights") or (graph._weights if graph else None)
+        ),
+        save_path=convert.optional_path(options.get("save")),
         check_finite=bool(options.get("check_finite")),
         cancel=ctypes.pointer(job.cancel),
-        **input_fields({**(graph._inputs if graph else {}), **(inputs or {})}),
+        **input_fields({**(graph._inputs if graph else {}), **by_name(inputs)}),
     )
 
 
