@@ -19,4 +19,12 @@ if get_option('b_sanitize') == 'none' and 'numpy' in python_with
       timeout: 600,
     )
   endforeach
+  test(
+    'pytorch', find_program(python_with['numpy']),
+    args: files('../pytorch/test_pytorch.py'),
+    env: python_env,
+    depends: [full_library, gpu_exec],
+    suite: 'python',
+    timeout: 600,
+  )
 endif

@@ -1,5 +1,7 @@
 """Places graphs on GPUs and CPUs, predicts their times, and runs them."""
 
+from typing import TYPE_CHECKING
+
 from ._library import lib as _lib
 from .comparison import Comparison, ComparisonRow, compare
 from .errors import Error, InvalidError, NoFitError, OutOfMemoryError
@@ -36,3 +38,16 @@ __all__ = [
     "run",
     "scale",
 ]
+
+# These import PyTorch, which takes seconds and need not be installed.
+if TYPE_CHECKING:
+    from .torch import device_map as device_map
+    from .torch import from_torch as from_torch
+else:
+
+    def __getattr__(name):
+        if name not in ("device_map", "from_torch"):
+            raise AttributeError(f"module 'gpu_exec' has no attribute '{name}'")
+        import importlib
+
+        return getattr(importlib.import_module(".torch", __name__), name)

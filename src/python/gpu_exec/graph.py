@@ -19,6 +19,8 @@ from ._worker import Job
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+DeviceIndices = dict[str, int | str]  # by module: a GPU's index, or "cpu"
+
 
 class GraphOptions(TypedDict, total=False):
     """How a graph is read."""
@@ -100,6 +102,14 @@ class Graph(Reported):
     def assumptions(self) -> tuple[str, ...]:
         """What was taken for granted in reading it, such as a size that a model leaves open."""
         return strings(lib.gx_graph_assumption, self._handle)
+
+    def _own_weights(self) -> Inputs:
+        """Arrays for its weights, where a run is given no file of them."""
+        return {}
+
+    def _complete_map(self, device_map: DeviceIndices, placement: dict[str, str]) -> DeviceIndices:
+        """A graph that came from a module knows of tensors that no node stands for."""
+        return device_map
 
     def __repr__(self) -> str:
         return f"<gpu_exec.Graph of {len(self.nodes)} nodes>"

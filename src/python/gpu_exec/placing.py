@@ -37,6 +37,7 @@ class PlaceOptions(TypedDict, total=False):
     micro_batches: int | None
     exchange: Literal["ring", "device", "host"] | None
     nccl: bool
+    by_module: bool
     backend: Backend | None
     progress: Progress | None  # hears of a task, and how many of how many parts are done
 
@@ -69,6 +70,7 @@ def place_options(options: PlaceOptions, job: Job) -> c.gx_place_options:
         micro_batches=convert.count("micro_batches", options.get("micro_batches")),
         exchange=convert.string(options.get("exchange")),
         no_nccl=not options.get("nccl", backend != "cpu"),
+        by_module=bool(options.get("by_module")),
     )
 
 

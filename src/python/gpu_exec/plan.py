@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from . import _convert as convert
 from . import _structs as c
@@ -13,7 +13,7 @@ from ._calls import Handle, call, decode
 from ._convert import StrPath
 from ._library import lib
 from ._report import Result
-from .graph import Graph
+from .graph import DeviceIndices, Graph
 from .machine import Machine
 from .running import Run, RunOptions, run_plan
 
@@ -130,6 +130,27 @@ class Plan(Result):
             replica=info.replica,
             micro_batch=None if info.micro_batch == c.NO_INDEX else info.micro_batch,
         )
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """Variables that show CUDA this plan's GPUs alone, if they are set before it starts."""
+        return dict(self.to_dict()["pytorch"]["environment"])
+
+    @property
+    def device_map(self) -> DeviceIndices | None:
+        """For accelerate and transformers, under `environment`. It needs `by_module`."""
+        found = self.to_dict()["pytorch"]["device_map"]
+        return None if found is None else self.graph._complete_map(found, self.placement)
+
+    @property
+    def split_spec(self) -> dict[str, Any] | None:
+        """For torch.distributed.pipelining. It needs `by_module` and the throughput objective."""
+        points = self.to_dict()["pytorch"]["split_points"]
+        if points is None:
+            return None
+        from torch.distributed.pipelining import SplitPoint
+
+        return dict.fromkeys(points, SplitPoint.BEGINNING)
 
     def run(self, inputs: Inputs | None = None, **options: Unpack[RunOptions]) -> Run:
         """Sets up the devices, runs and times some steps, and frees the devices again.

@@ -48,6 +48,8 @@ def run_options(
     graph: Graph | None, inputs: Inputs | None, options: RunOptions, job: Job
 ) -> c.gx_run_options:
     convert.check_keywords(options, RunOptions.__annotations__)
+    weights_file = options.get("weights") or (graph._weights if graph else None)
+    own_weights = graph._own_weights() if graph and not weights_file else {}
     return convert.sized(
         c.gx_run_options,
         seed=convert.whole("seed", options.get("seed", 0), bits=64),
@@ -58,13 +60,11 @@ def run_options(
         backend=convert.choice("backend", options.get("backend"), c.BACKENDS),
         verify=bool(options.get("verify")),
         trace=bool(options.get("trace")),
-        weights_path=convert.optional_path(
-            options.get("weights") or (graph._weights if graph else None)
-        ),
+        weights_path=convert.optional_path(weights_file),
         save_path=convert.optional_path(options.get("save")),
         check_finite=bool(options.get("check_finite")),
         cancel=ctypes.pointer(job.cancel),
-        **input_fields({**(graph._inputs if graph else {}), **by_name(inputs)}),
+        **input_fields({**own_weights, **(graph._inputs if graph else {}), **by_name(inputs)}),
     )
 
 
