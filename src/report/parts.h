@@ -31,6 +31,13 @@ json_t *gx_json_placement(const gx_schedule *schedule, uint32_t replica);
 gx_status gx_report_schedule_heading(const gx_schedule *schedule, FILE *stream);
 gx_status gx_report_devices(const gx_schedule *schedule, FILE *stream);
 
+/* Also from there: "placed by hand", "placed by auto", or how many ops each placed. */
+typedef struct {
+    char text[120];
+} gx_placer_words;
+
+gx_placer_words gx_describe_placer(const gx_schedule *schedule);
+
 /* From formation.c: what a plan that is no ensemble's does not have. They add nothing for such a
  * one. */
 void gx_report_formation(const gx_schedule *schedule, FILE *stream);

@@ -125,7 +125,7 @@ static gx_status write_json(const gx_schedule *schedule, FILE *stream)
     return gx_json_end(&writer);
 }
 
-gx_status gx_report_schedule_heading(const gx_schedule *schedule, FILE *stream)
+gx_placer_words gx_describe_placer(const gx_schedule *schedule)
 {
     uint32_t by_hand = 0;
     uint32_t all = 0;
@@ -135,17 +135,24 @@ gx_status gx_report_schedule_heading(const gx_schedule *schedule, FILE *stream)
         by_hand += schedule->placement.reasons[id] == GX_REASON_HAND ? ops : 0;
         all += ops;
     }
-    char detail[120];
+    gx_placer_words words;
     if (by_hand == 0) {
-        snprintf(detail, sizeof detail, ", placed by %s", schedule->policy);
+        snprintf(words.text, sizeof words.text, "placed by %s", schedule->policy);
     } else if (by_hand == all) {
-        snprintf(detail, sizeof detail, ", placed by hand");
+        snprintf(words.text, sizeof words.text, "placed by hand");
     } else {
-        snprintf(detail, sizeof detail, ", with %u op%s placed by hand and %u by %s", by_hand,
+        snprintf(words.text, sizeof words.text, "with %u op%s placed by hand and %u by %s", by_hand,
                  gx_plural(by_hand), all - by_hand,
                  strcmp(schedule->policy, "manual") == 0 ? "first" : schedule->policy);
     }
-    GX_TRY(gx_report_heading(graph, schedule->plan->machine, detail, stream));
+    return words;
+}
+
+gx_status gx_report_schedule_heading(const gx_schedule *schedule, FILE *stream)
+{
+    char detail[sizeof(gx_placer_words) + 2];
+    snprintf(detail, sizeof detail, ", %s", gx_describe_placer(schedule).text);
+    GX_TRY(gx_report_heading(schedule->plan->graph, schedule->plan->machine, detail, stream));
     gx_report_formation(schedule, stream);
     return GX_OK;
 }

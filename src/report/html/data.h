@@ -15,6 +15,7 @@ typedef struct {
     const gx_schedule *schedule;
     const gx_timings *timings; /* NULL unless it ran */
     const char *same_as;       /* the label of an earlier plan with the same steps, or NULL */
+    bool is_advised;           /* of several, the one to show first */
 } gx_shown_plan;
 
 /* From plan_data.c: a block `plan`, of which a page may have several. */

@@ -1,7 +1,14 @@
-# The scripts become one module, in this order, so each may use what the earlier ones declare.
+# The scripts become one module, in this order, and so share their names.
+# They and the styles are formatted by `prettier --print-width 100 --single-quote`.
 html_assets = {
-  'style': files('theme.css', 'page.css'),
-  'script': files('main.js'),
+  'style': files('theme.css', 'page.css', 'charts.css'),
+  'script': files(
+    'dom.js', 'numbers.js', 'data.js', 'theme.js', 'tooltip.js', 'canvas.js',
+    'time_scale.js', 'lanes.js', 'bars.js', 'timeline.js', 'timelines.js',
+    'summary.js', 'devices.js',
+    'machine_layout.js', 'machine.js', 'memory.js', 'graph_layout.js', 'graph.js',
+    'line_chart.js', 'scaling.js', 'main.js',
+  ),
 }
 
 html_sources = [files('frame.c', 'pages.c', 'plan_data.c', 'save.c', 'subject_data.c')]

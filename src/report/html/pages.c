@@ -82,7 +82,7 @@ static gx_status write_schedule_text(const void *schedule, FILE *stream)
 static gx_status write_schedule_blocks(const void *result, const gx_frame *frame)
 {
     const gx_schedule *schedule = result;
-    return gx_html_write_plan(frame, (gx_shown_plan){schedule->policy, schedule});
+    return gx_html_write_plan(frame, (gx_shown_plan){gx_describe_placer(schedule).text, schedule});
 }
 
 gx_status gx_html_write_schedule(const gx_schedule *schedule, FILE *stream)
@@ -102,8 +102,8 @@ static gx_status write_run_text(const void *run, FILE *stream)
 static gx_status write_run_blocks(const void *result, const gx_frame *frame)
 {
     const gx_run *run = result;
-    return gx_html_write_plan(frame,
-                              (gx_shown_plan){run->schedule->policy, run->schedule, &run->timings});
+    return gx_html_write_plan(frame, (gx_shown_plan){gx_describe_placer(run->schedule).text,
+                                                     run->schedule, &run->timings});
 }
 
 gx_status gx_html_write_run(const gx_run *run, FILE *stream)
@@ -147,9 +147,10 @@ static gx_status write_comparison_blocks(const void *result, const gx_frame *fra
     for (uint32_t i = 0; i < comparison->rows.count; i++) {
         const gx_comparison_row *row = &comparison->rows.items[i];
         if (row->schedule) {
-            GX_TRY(gx_html_write_plan(frame, (gx_shown_plan){row->policy, row->schedule,
-                                                             row->measured ? &row->timings : NULL,
-                                                             find_earlier_twin(comparison, row)}));
+            gx_shown_plan shown = {row->policy, row->schedule, row->measured ? &row->timings : NULL,
+                                   find_earlier_twin(comparison, row),
+                                   row == gx_comparison_find(comparison, "auto")};
+            GX_TRY(gx_html_write_plan(frame, shown));
         }
     }
     return GX_OK;
@@ -210,8 +211,9 @@ static gx_status write_scaling_blocks(const void *result, const gx_frame *frame)
         char label[40];
         snprintf(label, sizeof label, "%u %s%s", row->devices, gx_scaling_noun(scaling),
                  gx_plural(row->devices));
-        GX_TRY(row->schedule ? gx_html_write_plan(frame, (gx_shown_plan){label, row->schedule})
-                             : GX_OK);
+        gx_shown_plan shown = {label, row->schedule,
+                               .is_advised = row->schedule == scaling->advised};
+        GX_TRY(row->schedule ? gx_html_write_plan(frame, shown) : GX_OK);
     }
     return GX_OK;
 }

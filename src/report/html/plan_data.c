@@ -2,6 +2,7 @@
 #include "plan/usage.h"
 #include "report/html/data.h"
 #include "report/parts.h"
+#include "report/pytorch.h"
 
 /* The user's nodes that a step runs. One that training adds runs none. */
 static json_t *members_json(const gx_plan *plan, const gx_step *step)
@@ -113,13 +114,13 @@ static gx_status write_usage(gx_json_writer *writer, gx_arena *scratch, const gx
     return GX_OK;
 }
 
-static json_t *formation_lines(const gx_schedule *schedule)
+static json_t *lines_of(void (*report)(const gx_schedule *, FILE *), const gx_schedule *schedule)
 {
     gx_capture capture;
     if (!gx_capture_begin(&capture)) {
         return NULL;
     }
-    gx_report_formation(schedule, capture.stream);
+    report(schedule, capture.stream);
     return gx_capture_lines(&capture);
 }
 
@@ -129,6 +130,7 @@ static void write_summary(gx_json_writer *writer, gx_shown_plan shown)
     gx_plan_totals totals = gx_plan_count(schedule->plan);
     gx_json_member(writer, "label", gx_json_text(shown.label));
     gx_json_member(writer, "same_as", gx_json_text(shown.same_as));
+    gx_json_member(writer, "is_advised", json_boolean(shown.is_advised));
     gx_json_member(writer, "step_ns", json_integer(schedule->step_ns));
     gx_json_member(writer, "limit", json_string(gx_limit_words(schedule->limited_by)));
     gx_json_member(writer, "bottleneck", gx_json_text(schedule->bottleneck));
@@ -136,7 +138,10 @@ static void write_summary(gx_json_writer *writer, gx_shown_plan shown)
     gx_json_member(writer, "copies", json_integer(totals.transfer_count));
     gx_json_member(writer, "copied_bytes", json_integer(totals.transferred_bytes));
     gx_json_member(writer, "replicas", json_integer((json_int_t)gx_schedule_replicas(schedule)));
-    gx_json_member(writer, "formation", formation_lines(schedule));
+    gx_json_member(writer, "micro_batches",
+                   json_integer((json_int_t)gx_schedule_micro_batches(schedule)));
+    gx_json_member(writer, "formation", lines_of(gx_report_formation, schedule));
+    gx_json_member(writer, "environment", lines_of(gx_report_environment, schedule));
     gx_json_member(writer, "explanations", gx_json_explanations(schedule));
     gx_json_members(writer, gx_json_reasons(schedule));
 }

@@ -13,10 +13,9 @@ static json_t *device_json(const gx_device *device)
 
 static json_t *link_json(const gx_link *link)
 {
-    return json_pack("{sI sI ss sb sf ss}", "from", (json_int_t)link->from, "to",
-                     (json_int_t)link->to, "kind", gx_show_link_kind(link).text, "is_fabric",
-                     link->kind == GX_PATH_NVLINK || link->kind == GX_PATH_XGMI, "bytes_per_s",
-                     link->bytes_per_s, "source", gx_source_name(link->source));
+    return json_pack("{sI sI ss sf ss}", "from", (json_int_t)link->from, "to", (json_int_t)link->to,
+                     "kind", gx_show_link_kind(link).text, "bytes_per_s", link->bytes_per_s,
+                     "source", gx_source_name(link->source));
 }
 
 gx_status gx_html_write_machine(const gx_frame *frame, const gx_machine *machine)
