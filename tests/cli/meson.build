@@ -5,7 +5,12 @@ cli_tests = [
   'ensemble', 'questions', 'scale', 'selftest', 'modules', 'generate',
   'gradients', 'checkpoints', 'training', 'training_settings', 'onnx_training',
   'onnx_exports', 'onnx_losses',
+  'report',
 ]
+# A sanitizer would add nothing to what the browser checks.
+if get_option('b_sanitize') == 'none'
+  cli_tests += 'report_in_browser'
+endif
 cli_double_tests = [
   'double_links', 'double_replay', 'double_selftest',
   'double_calibrate', 'double_examples', 'double_failures', 'double_machine', 'double_ops',

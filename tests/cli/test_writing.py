@@ -13,6 +13,8 @@ class Writing(CommandTest):
             ("place", *CHAINS, *TITAN, "-o", "result.npy"),
             ("compare", *CHAINS, *TITAN, "--trace", "result.npy"),
             (*RUN, "--trace", "result.npy"),
+            ("place", *CHAINS, *TITAN, "--report", "result.npy"),
+            (*RUN, "--report", "result.npy"),
             (*RUN, "--output-dir", "."),
         ]:
             with self.subTest(command=words[0], flag=words[-2]):
