@@ -88,6 +88,18 @@ class Skip(nn.Module):
         return x + self.narrow(self.wide(x))
 
 
+class Scaled(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.blocks = nn.ModuleList(nn.Bilinear(256, 2, 256) for _ in range(4))
+        self.register_buffer("table", torch.ones(1, 2))
+
+    def forward(self, x):
+        for block in self.blocks:
+            x = block(x, self.table)
+        return x
+
+
 class Maps(unittest.TestCase):
     def test_transformers_takes_a_map_made_on_the_meta_device(self):
         cases = [
@@ -150,6 +162,11 @@ class Maps(unittest.TestCase):
             chosen = gx.device_map(make(), x, too_small_for(make()), no_split=no_split)
             self.assertEqual(dispatch_on_fake_gpus(make, chosen, x), {"cuda:0", "cuda:1"})
 
+    def test_a_table_that_is_passed_to_each_block_does_not_tie_them(self):
+        x = torch.empty(1, 256)
+        chosen = gx.device_map(Scaled(), x, too_small_for(Scaled()))
+        self.assertEqual(dispatch_on_fake_gpus(Scaled, chosen, x), {"cuda:0", "cuda:1"})
+
     def test_a_lone_layer_is_mapped_as_a_whole(self):
         chosen = gx.device_map(nn.Linear(512, 512), torch.empty(512, 512), "1xT4")
         self.assertEqual(chosen, {"": 0})
@@ -167,7 +184,20 @@ class Maps(unittest.TestCase):
 
         graph = gx.from_torch(model, x)
         self.assertRegex(graph.assumptions[0], f"{size_of(model.spare):,} bytes are not counted")
-        self.assertIn("spare", gx.place(graph, pair(2**30, 2**30), by_module=True).device_map)
+        plan = gx.place(graph, pair(0.4 * size_of(model), 0.4 * size_of(model)), by_module=True)
+        with self.assertLogs("gpu_exec") as logged:
+            self.assertIn("spare", plan.device_map)
+        self.assertIn("keeps the model's own 'shift' on GPU 0", logged.output[0])
+
+    def test_the_models_own_parameter_is_read_where_accelerate_puts_it(self):
+        def make():
+            model = Spares()
+            del model.spare, model.twin
+            return model
+
+        x = torch.empty(1, 256)
+        chosen = gx.device_map(make(), x, too_small_for(make()))
+        self.assertEqual(dispatch_on_fake_gpus(make, chosen, x), {"cuda:0", "cuda:1"})
 
     def test_no_split_names_the_modules_of_a_map(self):
         model, images = cnn(), torch.empty(1, 3, 20, 20)

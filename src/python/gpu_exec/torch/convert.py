@@ -51,6 +51,11 @@ class _Converter:
         self.tensor_names = {
             name: first_names.setdefault(id(tensor), name) for name, tensor in self.tensors.items()
         }
+        self.holder_of: dict[str, str] = {}
+        """By a tensor's first name: the first whole module that holds it, under any name."""
+        for name, first_name in self.tensor_names.items():
+            if owner := self.modules.owner([parent_of(name)]):
+                self.holder_of.setdefault(first_name, owner)
         self.draft = Draft(self.tensors)
         self.translator = Translator(self.draft, opaque)
         self.weights: dict[str, torch.Tensor] = {}
@@ -69,6 +74,17 @@ class _Converter:
             self.draft.add(name, "weight", module, **value.type_keys())
         return value
 
+    def passed_on(self, weight: Value) -> Value:
+        """A module gets a container's tensor as an argument, so need not be where that is kept."""
+        if not weight.is_typed:
+            return weight
+        return weight._replace(name=self.draft.emit("identity", weight.name))
+
+    def add_held(self, name: str) -> Value:
+        owner = self.holder_of.get(name)
+        weight = self.add_weight(name, self.tensors[name], owner)
+        return weight if owner or self.modules.is_one_piece else self.passed_on(weight)
+
     def add_sources(self, program: torch.export.ExportedProgram) -> None:
         placeholders = program.graph.find_nodes(op="placeholder")
         for node, spec in zip(placeholders, program.graph_signature.input_specs, strict=True):
@@ -79,12 +95,13 @@ class _Converter:
                 value = self.known[node] = Value.like(self.draft.fresh_name(node.name), example)
                 self.draft.add(value.name, "input", None, **value.type_keys())
             else:
-                name = self.tensor_names.get(spec.target) or self.draft.fresh_name(spec.target)
-                tensor = (
-                    self.tensors[name] if name in self.tensors else program.constants[spec.target]
-                )
-                owner = self.modules.owner([parent_of(name)]) if name in self.tensors else None
-                self.known[node] = self.add_weight(name, tensor, owner)
+                if spec.target in self.tensors:
+                    tensor = self.tensors[spec.target]
+                    self.known[node] = self.add_held(self.tensor_names[spec.target])
+                else:
+                    tensor = program.constants[spec.target]
+                    name = self.draft.fresh_name(spec.target)
+                    self.known[node] = self.passed_on(self.add_weight(name, tensor, None))
                 if spec.kind != InputKind.PARAMETER and not tensor.is_meta:
                     self.fixed[node] = tensor
                     self.follows_from_fixed.add(node)
@@ -153,7 +170,7 @@ class _Converter:
         """For each module with unread tensors, an op that takes their memory and no time."""
         held: Counter[str | None] = Counter()
         for name, size in unread.items():
-            held[self.modules.owner([parent_of(name)])] += size
+            held[self.holder_of.get(name)] += size
         return [
             {"name": self.draft.fresh_name(f"{module}/unread"), "op": "opaque", "time": 0}
             | {"weight_bytes": size, "module": module}

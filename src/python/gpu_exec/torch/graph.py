@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -14,7 +15,7 @@ from .._convert import StrPath
 from ..graph import DeviceIndices, Graph, GraphOptions
 from .completing import complete_map
 from .convert import Conversion, convert
-from .draft import DTYPES
+from .draft import DTYPES, Node
 from .files import write_graph, write_weights
 from .modules import NoSplit
 
@@ -32,6 +33,9 @@ class TorchGraph(Graph):
         graph = cast(TorchGraph, cls.from_dict(conversion.keys, **options))
         graph._conversion = conversion
         return graph
+
+    def _with_nodes(self, nodes: list[Node]) -> TorchGraph:
+        return self._of(replace(self._conversion, keys={**self._conversion.keys, "nodes": nodes}))
 
     @property
     def assumptions(self) -> tuple[str, ...]:
@@ -61,7 +65,14 @@ class TorchGraph(Graph):
         }
 
     def _complete_map(self, device_map: DeviceIndices, placement: dict[str, str]) -> DeviceIndices:
-        return complete_map(self._conversion, device_map, placement)
+        completed = complete_map(self._conversion, device_map, placement)
+        log_notes(
+            f"accelerate keeps the model's own '{name}' on GPU 0, where this map does not read it; "
+            "gpu_exec.device_map allows for that."
+            for name in self._conversion.weights
+            if "." not in name and completed.get(name, 0) not in (0, "cpu")
+        )
+        return completed
 
 
 def from_torch(

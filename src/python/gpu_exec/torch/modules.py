@@ -58,12 +58,16 @@ class Modules:
         )
         return holds_parameters and not is_stack and module is not self._by_path[""]
 
+    @property
+    def is_one_piece(self) -> bool:
+        return "" in self._whole
+
     def class_at(self, path: str) -> str:
         return type(self._by_path.get(path)).__name__
 
     def around(self, path: str) -> str | None:
         """The outermost whole module on that path. There is none if the model is all one."""
-        if "" in self._whole:
+        if self.is_one_piece:
             return None
         return next((outer for outer in lineage(path) if outer in self._whole), None)
 
