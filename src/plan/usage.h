@@ -21,7 +21,7 @@ typedef struct {
 
 typedef GX_VECTOR(gx_memory_level) gx_memory_curve;
 
-/* One curve for each device, by the predicted times of one iteration alone. A value counts from its
+/* One curve for each device, by the predicted times of one iteration. A value counts from its
  * writer's start to its last reader's end. Resident buffers are left out. */
 gx_status gx_find_memory_curves(gx_arena *arena, const gx_schedule *schedule,
                                 gx_memory_curve **curves);

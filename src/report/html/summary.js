@@ -43,7 +43,7 @@ function planTiles(plan) {
           'Lower bound',
           PREDICTED,
           showTime(plan.lower_bound_ns),
-          plan.optimal ? 'this plan meets it' : 'no plan can beat it',
+          plan.optimal ? 'this plan meets it' : 'no allowed plan beats it',
         ),
     tile('Computes on', null, showCount(devices.length, 'device'), showList(devices, 4)),
     tile(
