@@ -99,7 +99,7 @@ if is_variable('cuda_module_sources')
 endif
 
 subdir('packaging')
-if get_option('python')
+if get_option('python') != 'false'
   assert(get_option('runtime'), 'the Python package needs -Druntime=true')
   subdir('src/python')
 endif

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint, c_void_p
 from pathlib import Path
 from typing import Any
@@ -100,10 +101,21 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "gx_scaling_save_report": _SAVE,
 }
 
-# The command and the CUDA module lie beside the library, in the package and in a build folder.
-PATH = Path(
-    os.environ.get("GPU_EXEC_LIBRARY") or Path(__file__).with_name("libgpuexec.so.0")
-).absolute()
+
+def _find() -> Path:
+    """`meson install` puts it in the package, and a wheel in a folder that is usually beside it."""
+    if stated := os.environ.get("GPU_EXEC_LIBRARY"):
+        return Path(stated).absolute()
+    package = Path(__file__).absolute().parent
+    bundled = (
+        Path(site, ".gpu_exec.mesonpy.libs/gpu_exec") for site in [str(package.parent), *sys.path]
+    )
+    paths = [folder.absolute() / "libgpuexec.so.0" for folder in (package, *bundled)]
+    return next(filter(os.path.exists, paths), paths[0])
+
+
+# The command and the CUDA module always lie beside the library.
+PATH = _find()
 
 
 def _load() -> ctypes.CDLL:
