@@ -19,6 +19,12 @@ cli_double_tests = [
   'double_onnx_training',
 ]
 
+# These take long, and reach little of our C that the others do not.
+cli_lengthy_tests = [
+  'double_calibrate', 'double_onnx_models', 'double_onnx_nodes', 'double_ops', 'double_selftest',
+  'help', 'questions',
+]
+
 # The first python3 on the path may be a private one, without the system's packages.
 python_with = {}
 foreach module : ['numpy', 'onnx']
@@ -60,12 +66,14 @@ foreach name : cli_tests
     reason = 'no python3 can import @0@; install it, and configure again'.format(module)
     arguments = ['-c', 'echo "$0"; exit 77', reason]
   endif
+  suites = name in cli_double_tests ? ['cli', 'cuda'] : ['cli']
+  suites += name in cli_lengthy_tests ? ['lengthy'] : []
   test(
     'cli_' + name, program,
     args: arguments,
     env: cli_env,
     depends: cli_needs,
-    suite: name in cli_double_tests ? ['cli', 'cuda'] : 'cli',
+    suite: suites,
     timeout: 600,
   )
 endforeach

@@ -23,7 +23,7 @@ foreach name : ['installed', 'subproject']
     args: files('test_' + name + '.py'),
     env: packaging_env,
     depends: installed_targets,
-    suite: 'packaging',
+    suite: name == 'subproject' ? ['packaging', 'lengthy'] : 'packaging',
     timeout: 600,
   )
 endforeach
