@@ -42,6 +42,18 @@ static gx_status try_arrangement(chooser *state, gx_arrangement arrangement, boo
     return GX_OK;
 }
 
+/* Whether work went to the host that micro-batches could keep on the GPUs. */
+static bool might_fit_on_gpus(const gx_planner *planner, gx_arrangement arrangement)
+{
+    bool uses_host = false;
+    for (uint32_t id = 0; id < planner->graph->nodes.count; id++) {
+        uses_host |=
+            gx_planner_runs(planner, id) &&
+            !gx_machine_is(planner->machine, arrangement.devices[id], planner->survey.kind);
+    }
+    return uses_host && (planner->may_cut || planner->request.micro_batches > 1);
+}
+
 /* The summary's memory is only an estimate, so where the plan proves it wrong it is asked again
  * with another. Ignoring memory comes last, and shows by how much a step is too large. */
 static gx_status try_policy(chooser *state, gx_summary_question question)
@@ -65,6 +77,11 @@ static gx_status try_policy(chooser *state, gx_summary_question question)
             return status == GX_INVALID ? GX_OK : status;
         }
         GX_TRY(is_too_high ? GX_OK : try_arrangement(state, arrangement, &fits));
+        if (fits && question.policy != &gx_policy_auto &&
+            might_fit_on_gpus(&state->planner, arrangement)) {
+            fits = false;
+            is_too_high = true;
+        }
     }
     return GX_OK;
 }

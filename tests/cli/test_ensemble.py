@@ -113,6 +113,12 @@ class Pipelines(StatedTest):
             self.assertLessEqual(result["peak_bytes"][name], 120e6)
             self.assertGreater(result["utilisation"][name], 0.65)
 
+    def test_single_keeps_to_a_gpu_that_micro_batches_make_room_on(self):
+        words = ("place", *example("transformer", batch=16, layers=6), "--loss", "mse")
+        result = self.json(*words, "--machine", "T4", "--policy", "single")
+        self.assertEqual(set(result["placement"].values()), {"gpu0"})
+        self.assertGreater(result["micro_batches"], 1)
+
     def test_one_device_with_room_gets_one_micro_batch(self):
         result = self.json("place", *SMALL_GPT, "--loss", "cross-entropy", "--machine", "RTX3090")
         self.assertEqual(result["micro_batches"], 1)
