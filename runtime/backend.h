@@ -37,6 +37,7 @@ typedef struct {
     int cuda_index;
     int64_t workspace_bytes; /* GPU: what the plan set aside for libraries; never take more */
     bool allow_tf32;
+    bool avoids_libraries; /* GPU: use the kernels that otherwise serve only where those decline */
     const char *cache_directory; /* for compiled kernels; NULL for none. It may not exist yet */
 } gx_device_setup;
 
@@ -90,6 +91,8 @@ typedef struct {
     void (*destroy_stream)(gx_stream *stream);
     /* Blocks until all that was issued is done. This is where a failed kernel or copy shows. */
     gx_status (*finish_stream)(gx_stream *stream, gx_error **error);
+    /* The same without blocking. */
+    gx_status (*poll_stream)(gx_stream *stream, bool *is_done, gx_error **error);
 
     /* An event is recorded only on streams of its own device. */
     gx_status (*create_event)(gx_backend_device *device, bool timed, gx_event **event,

@@ -3,10 +3,12 @@
 
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "base/units.h"
 #include "runtime/staging.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 /* Drivers move small, odd and large copies in different ways. */
 enum {
@@ -83,8 +85,6 @@ static void close_trial(trial *state)
     gx_staging_close(&state->staging);
     release_end(state->path, state->path.from, state->source);
     release_end(state->path, state->path.to, state->target);
-    free(state->sent);
-    free(state->seen);
 }
 
 /* The pattern differs by place and from one copy to the next, so that neither misplaced bytes nor
@@ -99,6 +99,26 @@ static void draw_pattern(const trial *state, size_t bytes)
     }
 }
 
+static gx_status await_copy(const trial *state, size_t bytes, gx_error **error)
+{
+    static const int64_t usual_patience_ns = 10000000000;
+    int64_t patience_ns = state->path.patience_ns ? state->path.patience_ns : usual_patience_ns;
+    int64_t start_ns = gx_now_ns();
+    for (;;) {
+        bool is_done;
+        bool is_late = gx_now_ns() - start_ns > patience_ns;
+        GX_TRY(state->path.backend->streams->poll_stream(state->stream, &is_done, error));
+        if (is_done) {
+            return GX_OK;
+        }
+        if (is_late) {
+            return gx_fail(error, GX_CANCELLED, "a copy of %s has not ended after %s",
+                           gx_show_bytes((int64_t)bytes).text, gx_show_ns(patience_ns).text);
+        }
+        nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
+    }
+}
+
 static gx_status try_size(const trial *state, size_t bytes, bool *is_exact, gx_error **error)
 {
     gx_copy_path path = state->path;
@@ -108,7 +128,7 @@ static gx_status try_size(const trial *state, size_t bytes, bool *is_exact, gx_e
     GX_TRY(write_end(path, path.to, state->target, state->seen, bytes, error));
     GX_TRY(path.is_staged ? gx_staging_copy(&state->staging, state->stream, &copy, error)
                           : path.backend->copy(state->stream, &copy, error));
-    GX_TRY(path.backend->streams->finish_stream(state->stream, error));
+    GX_TRY(await_copy(state, bytes, error));
     GX_TRY(read_target(state, bytes, error));
     *is_exact = memcmp(state->seen, state->sent, bytes) == 0;
     return GX_OK;
@@ -124,7 +144,11 @@ gx_status gx_check_copy_path(gx_copy_path path, size_t *wrong_bytes, gx_error **
         status = try_size(&state, sizes[i], &is_exact, error);
         *wrong_bytes = is_exact ? 0 : sizes[i];
     }
-    close_trial(&state);
+    if (status != GX_CANCELLED) {
+        close_trial(&state);
+    }
+    free(state.sent);
+    free(state.seen);
     return status;
 }
 

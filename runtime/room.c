@@ -24,7 +24,8 @@ static gx_status check_gpu(const gx_session *session, uint32_t id, gx_error **er
     }
     return gx_fail(error, GX_NO_FIT,
                    "the plan needs %s of its memory, and only %s is free; end the other programs "
-                   "that use it (nvidia-smi lists them), leave it out with --devices, or raise its "
+                   "that use it (nvidia-smi lists them), leave it out with --devices or "
+                   "CUDA_VISIBLE_DEVICES, or raise its "
                    "'reserve' in the file that 'calibrate' writes",
                    gx_show_bytes(needed_bytes).text, gx_show_bytes(free_bytes).text);
 }

@@ -19,6 +19,8 @@ gx_status gx_session_peers(gx_session *session, uint32_t a, uint32_t b, gx_peer_
     if (status != GX_OK) {
         gx_error_prepend(error,
                          "cannot check the link to %s: ", gx_session_device_name(session, b));
+        gx_error_append(error, "; " GX_NO_PEER_ADVICE);
+        status = status == GX_CANCELLED ? GX_FAILED : status;
     }
     *state = *known;
     return gx_session_blame(session, a, status, error);

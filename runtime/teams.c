@@ -46,11 +46,12 @@ static gx_status create_team(gx_session *session, const gx_seat *ranks, gx_error
     }
     GX_TRY(check_links(session, ranks, error));
     GX_PUSH(session->arena, session->teams, NULL);
-    return gx_session_blame_for(
-        session, ranks->device, "start NCCL",
-        session->collectives->create_team(devices, ranks->team_size,
-                                          &session->teams.items[session->teams.count - 1], error),
-        error);
+    gx_status status = session->collectives->create_team(
+        devices, ranks->team_size, &session->teams.items[session->teams.count - 1], error);
+    if (status != GX_OK) {
+        gx_error_append(error, "; NCCL_DEBUG=WARN says more, and --no-nccl does without it");
+    }
+    return gx_session_blame_for(session, ranks->device, "start NCCL", status, error);
 }
 
 gx_status gx_teams_build(gx_session *session, gx_error **error)

@@ -44,6 +44,9 @@ typedef struct {
 
     /* Not 0 to plan and run for ops that are issued one by one, and not replayed as CUDA Graphs. */
     int no_cuda_graphs;
+
+    /* Not 0 to stage every copy between GPUs, and to try no link and no NCCL. */
+    size_t no_peer_access;
 } gx_discover_options;
 
 /* Describes the machine that this process runs on. A GPU that is there but cannot be used is an

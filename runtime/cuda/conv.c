@@ -111,7 +111,7 @@ static gx_status try_cudnn(gx_kernel *kernel, const gx_kernel_request *request, 
     /* cuDNN takes no empty tensor. */
     if (gx_tensor_elements(&request->inputs[0]) == 0 ||
         gx_tensor_elements(&request->inputs[1]) == 0 ||
-        !gx_cuda_libraries_take(kernel->device, request->output.dtype)) {
+        !gx_cudnn_takes(kernel->device, request->output.dtype)) {
         return GX_OK;
     }
     convolution *job;

@@ -32,6 +32,7 @@ static gx_status start(gx_arena *arena, const gx_device_setup *setup, gx_backend
     device->arena = arena;
     device->index = setup->cuda_index;
     device->allow_tf32 = setup->allow_tf32;
+    device->avoids_libraries = setup->avoids_libraries;
     device->workspace_limit_bytes = (size_t)gx_max(setup->workspace_bytes, 0);
     if (setup->cache_directory) {
         GX_KEEP(device->cache_directory, gx_arena_string(arena, setup->cache_directory));
@@ -191,7 +192,15 @@ gx_status gx_cuda_check_workspace(const gx_backend_device *device, size_t bytes,
 /* Hardware for bf16 came with Ampere. */
 bool gx_cuda_libraries_take(const gx_backend_device *device, gx_dtype dtype)
 {
-    return gx_dtype_is_float(dtype) && (dtype != GX_BF16 || device->architecture >= 80);
+    return !device->avoids_libraries && gx_dtype_is_float(dtype) &&
+           (dtype != GX_BF16 || device->architecture >= 80);
+}
+
+/* From 9.11 on it has no code for GPUs before Turing, and does not always say so. */
+bool gx_cudnn_takes(const gx_backend_device *device, gx_dtype dtype)
+{
+    return gx_cuda_libraries_take(device, dtype) &&
+           (device->architecture >= 75 || cudnnGetVersion() < 91100);
 }
 
 void gx_cuda_reset_library_streams(gx_backend_device *device)

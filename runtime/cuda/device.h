@@ -20,6 +20,7 @@ struct gx_backend_device {
     int architecture; /* 86 is compute capability 8.6 */
     int multiprocessors;
     bool allow_tf32;
+    bool avoids_libraries;
     gx_cuda_target target;
     const char *cache_directory;
     cudaStream_t setup_stream; /* for all that is not part of a step */
@@ -59,6 +60,9 @@ gx_status gx_cuda_check_workspace(const gx_backend_device *device, size_t bytes,
 
 /* Whether cuBLAS and cuDNN are asked for products and convolutions in that type. */
 bool gx_cuda_libraries_take(const gx_backend_device *device, gx_dtype dtype);
+
+/* The same for cuDNN alone, which may have left the GPU behind. */
+bool gx_cudnn_takes(const gx_backend_device *device, gx_dtype dtype);
 
 /* Points the libraries' handles back at the set-up stream, before another stream is destroyed. */
 void gx_cuda_reset_library_streams(gx_backend_device *device);

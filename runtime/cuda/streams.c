@@ -43,6 +43,14 @@ static gx_status finish_stream(gx_stream *stream, gx_error **error)
     return GX_CUDA(error, cudaStreamSynchronize, stream->handle);
 }
 
+static gx_status poll_stream(gx_stream *stream, bool *is_done, gx_error **error)
+{
+    GX_TRY(gx_cuda_select(stream->device, error));
+    cudaError_t answer = cudaStreamQuery(stream->handle);
+    *is_done = answer == cudaSuccess;
+    return answer == cudaErrorNotReady ? GX_OK : gx_cuda_check(answer, "cudaStreamQuery", error);
+}
+
 static void destroy_stream(gx_stream *stream)
 {
     if (stream) {
@@ -182,6 +190,7 @@ const gx_stream_api gx_cuda_streams = {
     .create_stream = create_stream,
     .destroy_stream = destroy_stream,
     .finish_stream = finish_stream,
+    .poll_stream = poll_stream,
     .create_event = create_event,
     .destroy_event = destroy_event,
     .record = record,

@@ -279,6 +279,10 @@ static bool check_combination(const arguments *args, const bool *seen)
     if (args->machine && args->cpu_devices) {
         return refuse("--cpu-devices splits this machine's cores, so it cannot go with --machine");
     }
+    if (args->machine && args->no_peer) {
+        return refuse("--no-peer is about this machine; in a file, write 'peer: false', or "
+                      "calibrate with the flag");
+    }
     if (args->machine && args->gpu_devices) {
         return refuse("--gpu-devices splits this machine's GPU, so it cannot go with --machine");
     }

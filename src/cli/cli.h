@@ -36,6 +36,7 @@ typedef struct {
     unsigned cpu_devices;
     unsigned gpu_devices;
     bool no_cuda_graphs;
+    bool no_peer;
     unsigned backend; /* a gx_backend_choice */
     bool refresh;
 

@@ -27,6 +27,8 @@ const flag flags[] = {
      "split the cores into N devices, and leave GPUs out"},
     {"--gpu-devices", "N", FIELD(gpu_devices), COUNT, PLANNING | TOPO | SELFTEST,
      "split one GPU into N devices, to try copies and waits on it"},
+    {"--no-peer", NULL, FIELD(no_peer), SWITCH, WITH_MACHINE | SELFTEST,
+     "stage every copy between GPUs, and try no direct link"},
     {"--backend", "auto|cpu|cuda", FIELD(backend), CHOICE, WITH_MACHINE | SELFTEST,
      "cpu: CPU devices stand in for GPUs; cuda: GPUs or an error"},
     {"--refresh", NULL, FIELD(refresh), SWITCH, TOPO,

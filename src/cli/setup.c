@@ -81,6 +81,7 @@ gx_discover_options discover_options(const arguments *args, workspace *work)
         .graph = work->graph,
         .cpu_devices = args->cpu_devices,
         .gpu_devices = args->gpu_devices,
+        .no_peer_access = args->no_peer,
         .no_cuda_graphs = args->no_cuda_graphs,
         .backend = (gx_backend_choice)args->backend,
         .cache_directory = cache_directory(work),

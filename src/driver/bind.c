@@ -95,6 +95,7 @@ static gx_status bind_own(gx_arena *arena, const gx_schedule *schedule,
     GX_TRY(status);
     for (uint32_t id = 0; id < machine->devices.count; id++) {
         bindings[id].setup.allow_tf32 = schedule->tf32;
+        bindings[id].setup.avoids_libraries = machine->avoids_libraries;
     }
     gx_plan_totals totals = gx_plan_count(schedule->plan);
     if (totals.computes_on_gpu) {

@@ -13,7 +13,7 @@
 
 #include <stdlib.h>
 
-GX_ASSERT_ENDS_WITH(gx_discover_options, no_cuda_graphs);
+GX_ASSERT_ENDS_WITH(gx_discover_options, no_peer_access);
 
 /* What is known of the GPUs, as discovery goes on. */
 typedef struct {
@@ -98,6 +98,7 @@ static gx_status describe_gpus(gx_machine **machine, gpu_search *search, gx_gpu_
     gx_machine_free(*machine);
     *machine = with_gpus;
     GX_TRY(note_cuda_environment(with_gpus));
+    with_gpus->lacks_nccl = options->no_peer_access;
     with_gpus->replays = !options->no_cuda_graphs;
     return options->gpu_devices > 1 ? gx_settle_logical_gpus(with_gpus, error)
                                     : gx_note_link_faults(with_gpus, &faults);

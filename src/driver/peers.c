@@ -56,37 +56,48 @@ static gx_status check_pair(survey *state, uint32_t a, uint32_t b, gx_peer_state
     return gx_check_peers(state->backend, state->devices[a], state->devices[b], found, error);
 }
 
-static void try_pair(survey *state, uint32_t a, uint32_t b, gx_link_faults *faults)
+/* A link that hangs ends the search, since whatever came next on those GPUs could hang too. */
+static gx_status try_pair(survey *state, uint32_t a, uint32_t b, gx_link_faults *faults,
+                          gx_error **error)
 {
     gx_peer_state found = GX_PEERS_UNTRIED;
     gx_error *cause = NULL;
-    if (check_pair(state, a, b, &found, &cause) != GX_OK && !*faults->cause) {
+    gx_status status = check_pair(state, a, b, &found, &cause);
+    if (status != GX_OK && !*faults->cause) {
         snprintf(faults->cause, sizeof faults->cause, "%s", gx_error_message(cause));
     }
+    status = status == GX_CANCELLED
+                 ? gx_fail(error, GX_FAILED,
+                           "the link between gpu%u and gpu%u hangs: %s; " GX_NO_PEER_ADVICE
+                           ". " GX_IOMMU_ADVICE,
+                           a, b, gx_error_message(cause))
+                 : GX_OK;
     gx_error_free(cause);
     faults->refused[a] |= (uint64_t)(found == GX_PEERS_REFUSED) << b;
     faults->corrupt[a] |= (uint64_t)(found == GX_PEERS_CORRUPT) << b;
     faults->untried[a] |= (uint64_t)(found == GX_PEERS_UNTRIED) << b;
+    return status;
 }
 
-/* Whether there is anything worth keeping: some pair, and an answer for each. */
-static bool try_pairs(survey *state, gx_link_faults *faults)
+/* The findings are lasting if there was some pair, and each carried its copies. An error or a
+ * refusal may pass. */
+static gx_status try_pairs(survey *state, gx_link_faults *faults, bool *are_lasting,
+                           gx_error **error)
 {
     bool has_pair = false;
-    bool is_whole = true;
+    *are_lasting = true;
     for (uint32_t a = 0; a < state->count; a++) {
         for (uint32_t b = a + 1; b < state->count; b++) {
-            if (is_to_be_tried(state, a, b)) {
-                has_pair = true;
-                try_pair(state, a, b, faults);
-            }
+            has_pair |= is_to_be_tried(state, a, b);
+            GX_TRY(is_to_be_tried(state, a, b) ? try_pair(state, a, b, faults, error) : GX_OK);
         }
-        is_whole &= !faults->untried[a];
+        *are_lasting &= !faults->untried[a] && !faults->refused[a];
     }
+    *are_lasting &= has_pair;
     for (uint32_t i = 0; i < state->count; i++) {
         state->backend->close(state->devices[i]);
     }
-    return has_pair && is_whole;
+    return GX_OK;
 }
 
 /* The IOMMU's settings change only with a restart. Where that cannot be seen, nothing is cached. */
@@ -107,6 +118,24 @@ static gx_cache_entry entry_for(const survey *state, const char *folder)
     return (gx_cache_entry){knows_boot ? folder : NULL, "peers", key};
 }
 
+static gx_status find_faults(gx_arena *scratch, survey *state, const gx_discover_options *options,
+                             gx_link_faults *faults, gx_error **error)
+{
+    gx_cache_entry entry = entry_for(state, options->cache_directory);
+    gx_file_contents kept;
+    if (options->probe == GX_PROBE_CACHED && gx_cache_read(scratch, entry, &kept) &&
+        kept.count == sizeof *faults) {
+        memcpy(faults, kept.bytes, sizeof *faults);
+        return GX_OK;
+    }
+    bool are_lasting;
+    GX_TRY(try_pairs(state, faults, &are_lasting, error));
+    if (are_lasting) {
+        gx_cache_write(scratch, entry, &(gx_file_contents){(char *)faults, sizeof *faults});
+    }
+    return GX_OK;
+}
+
 gx_status gx_try_peer_links(const gx_backend *backend, const gx_discover_options *options,
                             gx_gpu_facts *gpus, uint32_t count, gx_link_faults *faults,
                             gx_error **error)
@@ -114,21 +143,17 @@ gx_status gx_try_peer_links(const gx_backend *backend, const gx_discover_options
     gx_place_options placing;
     GX_TRY(gx_options_read(&placing, sizeof placing, options->placing, error));
     survey state = {backend, gpus, count, allowed_gpus(&placing)};
-    gx_cache_entry entry = entry_for(&state, options->cache_directory);
-    gx_file_contents kept;
-    gx_arena *scratch = gx_arena_new();
     *faults = (gx_link_faults){0};
-    if (options->probe == GX_PROBE_CACHED && gx_cache_read(scratch, entry, &kept) &&
-        kept.count == sizeof *faults) {
-        memcpy(faults, kept.bytes, sizeof *faults);
-    } else if (try_pairs(&state, faults)) {
-        gx_cache_write(scratch, entry, &(gx_file_contents){(char *)faults, sizeof *faults});
-    }
+    gx_arena *scratch = gx_arena_new();
+    gx_status status =
+        options->no_peer_access ? GX_OK : find_faults(scratch, &state, options, faults, error);
     gx_arena_free(scratch);
     for (uint32_t a = 0; a < count; a++) {
-        gpus[a].peers &= ~(faults->refused[a] | faults->corrupt[a]);
+        gpus[a].peers &= options->no_peer_access
+                             ? 0
+                             : ~(faults->refused[a] | faults->corrupt[a] | faults->untried[a]);
     }
-    return GX_OK;
+    return status;
 }
 
 /* Like "gpu0 and gpu1", or "gpu0 and gpu1, and 2 more pairs,"; empty if there is none. */
@@ -176,9 +201,11 @@ gx_status gx_note_link_faults(gx_machine *machine, const gx_link_faults *faults)
                               "so those copies are staged through the host.",
                               refused.text));
     }
-    return *untried.text ? gx_strings_add(arena, &machine->notes,
-                                          "The link between %s could not be checked (%s), and is "
-                                          "taken to work; a run checks it before using it.",
-                                          untried.text, faults->cause)
-                         : GX_OK;
+    return *untried.text
+               ? gx_strings_add(
+                     arena, &machine->notes,
+                     "The link between %s could not be checked (%s), so those copies are staged "
+                     "through the host. If that breaks what follows, " GX_NO_PEER_ADVICE ".",
+                     untried.text, faults->cause)
+               : GX_OK;
 }

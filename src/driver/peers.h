@@ -12,7 +12,7 @@
 typedef struct {
     uint64_t refused[GX_MAX_GPUS];
     uint64_t corrupt[GX_MAX_GPUS];
-    uint64_t untried[GX_MAX_GPUS]; /* as where a GPU is full; a run tries those that it uses */
+    uint64_t untried[GX_MAX_GPUS]; /* after an error, as where a GPU is full */
     char cause[200];               /* of the first that was not tried */
 } gx_link_faults;
 

@@ -160,6 +160,7 @@ struct gx_machine {
     bool live;             /* it is the machine that this process runs on */
     bool lacks_nccl;       /* known only of this host */
     bool numbers_by_pci;   /* CUDA_DEVICE_ORDER has this host's CUDA do so */
+    bool avoids_libraries; /* for the self-test: see gx_device_setup */
     bool has_logical_gpus; /* its GPUs are shares of one */
     bool replays; /* runs of ops on its GPUs are issued as CUDA Graphs; only of this host */
     uint32_t stand_in_count; /* gpuN names in use; with any, CPU device N answers to gpuN */

@@ -57,6 +57,19 @@ class Discovery(LinkTest):
             "corrupt", self.command(*words, env=double(devices=3, links="0-2=zeros")).stderr
         )
 
+    def test_an_error_or_a_refusal_stages_the_link_for_that_command_alone(self):
+        for call in ("cudaMemcpyPeerAsync", "cudaDeviceEnablePeerAccess"):
+            broken, healthy = double(fail=f"{call}:1"), double()
+            self.assertEqual(self.kinds(env=broken)["gpu0", "gpu1"], "staged")
+            self.assertEqual(self.kinds(env=healthy)["gpu0", "gpu1"], "pcie")
+
+    def test_a_link_that_faults_names_the_flag_that_avoids_it(self):
+        words = ("run", *self.relay(2, 8), "--verify")
+        done = self.command(*words, status=1, env=double(fail="copy:3"))
+        self.assertIn("--no-peer", done.stderr)
+        env = double(fail="cudaDeviceEnablePeerAccess:1", links="*-*=zeros")
+        self.assertNotRegex(self.command(*words, "--no-peer", env=env).stderr, "peer|corrupt")
+
     def test_findings_are_kept_until_a_refresh(self):
         broken, healthy = double(links="0-1=zeros"), double()
         self.assertEqual(self.kinds(env=healthy)["gpu0", "gpu1"], "pcie")

@@ -28,6 +28,10 @@ class OnDouble(CommandTest):
         self.assertEqual(list(found), ["windows, in f32 at size 7 on gpu0", "gpu1 to gpu0, direct"])
         self.assertRegex(found["gpu1 to gpu0, direct"], "256 KiB arrived wrong.*IOMMU")
 
+    def test_a_full_gpu_is_reported_once(self):
+        (problem,) = failures(self.json("selftest", status=1, env=double(taken_mib=40800))).values()
+        self.assertIn("CUDA_VISIBLE_DEVICES", problem)
+
     def test_an_old_driver_still_gives_a_report(self):
         text = self.command("selftest", status=1, env=double(driver=11040)).stdout
         self.assertRegex(text, r"a driver for 11\.4\n(.*\n)*  finding the devices: .*too old")

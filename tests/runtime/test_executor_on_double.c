@@ -5,10 +5,13 @@
 #include "plan/lower.h"
 #include "plan/verify.h"
 #include "random_run.h"
+#include "runtime/copy_check.h"
 #include "runtime/counter.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static gx_status open_session_on(const gx_backend *gpus, const gx_plan *plan, uint64_t seed,
                                  gx_session **session)
@@ -227,6 +230,31 @@ START_TEST(a_gpu_is_issued_all_that_is_in_flight_before_any_of_it_ends)
 }
 END_TEST
 
+static gx_status never_done(gx_stream *stream, bool *is_done, gx_error **error)
+{
+    (void)error;
+    (void)stream;
+    *is_done = false;
+    return GX_OK;
+}
+
+/* The check leaves what the copy uses, so this ends without the double's count of leaks. */
+START_TEST(a_copy_that_hangs_is_given_up_on)
+{
+    gx_stream_api streams = *cuda_backend()->streams;
+    gx_backend backend = *cuda_backend();
+    gx_backend_device *device;
+    size_t wrong_bytes;
+    streams.poll_stream = never_done;
+    backend.streams = &streams;
+    assert_ok(backend.open(&(gx_device_setup){0}, &device, &test_error));
+    gx_copy_path path = {&backend, device, device, .patience_ns = 1000000};
+    assert_fails(gx_check_copy_path(path, &wrong_bytes, &test_error), GX_CANCELLED,
+                 "a copy of 4 B has not ended");
+    _exit(EXIT_SUCCESS);
+}
+END_TEST
+
 static const char *const failures[] = {"kernel",
                                        "copy",
                                        "cudaLaunchKernel",
@@ -277,6 +305,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_plan_without_its_waits_gives_wrong_values);
 #endif
     tcase_add_test(tests, a_step_creates_nothing);
+    tcase_add_exit_test(tests, a_copy_that_hangs_is_given_up_on, EXIT_SUCCESS);
     tcase_add_test(tests, a_gpu_is_issued_all_that_is_in_flight_before_any_of_it_ends);
     tcase_add_loop_test(tests, a_failure_names_a_gpu_and_its_work_and_leaks_nothing, 0,
                         GX_COUNT_OF(failures));

@@ -76,13 +76,18 @@ gx_status gx_tester_run(gx_tester *tester, const gx_graph_check *check)
     if (!check->name || !check->text) {
         return GX_NO_MEMORY;
     }
+    if (tester->lacks_memory) {
+        return gx_strings_add(tester->report->arena, &tester->report->notes,
+                              "A device is too full, so the rest of the graphs were not run.");
+    }
     if (tester->options.progress) {
         tester->options.progress(tester->options.progress_context, check->name, 0, 1);
     }
     workpieces made = {0};
     gx_error *cause = NULL;
-    gx_status status =
-        gx_tester_note(tester, check->name, run_graph(tester, check, &made, &cause), &cause);
+    gx_status outcome = run_graph(tester, check, &made, &cause);
+    gx_status status = gx_tester_note(tester, check->name, outcome, &cause);
+    tester->lacks_memory = outcome == GX_NO_FIT;
     if (status == GX_OK && made.run) {
         tester->report->checks.items[tester->report->checks.count - 1].relative_error =
             made.run->outputs[gx_run_worst_output(made.run)].relative_error;

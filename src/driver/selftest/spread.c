@@ -50,8 +50,10 @@ static gx_status test_paths_from(const copy_rig *rig, uint32_t from)
         }
         bool is_connected = false;
         gx_error *cause = NULL;
-        gx_status status = rig->backend->streams->connect(rig->handles[from], rig->handles[to],
-                                                          &is_connected, &cause);
+        gx_status status = rig->tester->discovery.no_peer_access
+                               ? GX_OK
+                               : rig->backend->streams->connect(
+                                     rig->handles[from], rig->handles[to], &is_connected, &cause);
         GX_TRY(status == GX_OK
                    ? GX_OK
                    : gx_tester_note(rig->tester, "enabling peer access", status, &cause));

@@ -32,6 +32,7 @@ typedef struct {
     gx_machine *machine;
     gx_device_kind kind; /* of the devices under test: the GPUs, if there are any */
     const char *group;   /* of the checks being made */
+    bool lacks_memory;   /* so no more graphs are run */
 } gx_tester;
 
 /* Adds a check's outcome, and frees `*cause`. A null name is a lack of memory. */

@@ -127,6 +127,7 @@ class gx_discover_options(Structure):
         ("reserved", c_int),
         ("gpu_devices", c_uint),
         ("no_cuda_graphs", c_int),
+        ("no_peer_access", c_size_t),
     )
 
 

@@ -57,6 +57,7 @@ class Machine(Reported):
         gpu_devices: int | None = None,
         probe: Literal["cached", "refresh", "never"] = "cached",
         cuda_graphs: bool = True,
+        peer_access: bool = True,
     ) -> Machine:
         """This machine. Where no GPU is used, CPU devices stand in for those that `graph` names."""
         options = _discover_options(
@@ -66,6 +67,7 @@ class Machine(Reported):
             gpu_devices=convert.count("gpu_devices", gpu_devices),
             probe=convert.choice("probe", probe, c.PROBES),
             no_cuda_graphs=not cuda_graphs,
+            no_peer_access=not peer_access,
         )
         return cls._discover(options, graph)
 
