@@ -54,7 +54,8 @@ START_TEST(arrays_are_borrowed_or_converted)
     ck_assert_str_eq(y.name, "y");
     ck_assert_str_eq(y.dtype, "float32");
     ck_assert(y.rank == 2 && y.shape[0] == 1 && y.shape[1] == 2);
-    ck_assert_mem_eq(y.data, ((const float[]){23, 14}), 2 * sizeof(float));
+    const float *values = y.data;
+    ck_assert(values[0] == 23 && values[1] == 14);
     ck_assert(!gx_run_output_array(run, 1, &y));
     free_all();
 }
