@@ -9,4 +9,7 @@
  * is not kept, or a device over its capacity. */
 gx_status gx_plan_verify(const gx_plan *plan, gx_error **error);
 
+/* The part of that which is about chains. */
+gx_status gx_verify_chains(gx_arena *scratch, const gx_plan *plan, gx_error **error);
+
 #endif

@@ -228,6 +228,30 @@ START_TEST(what_has_no_kernel_is_refused_before_anything_starts)
 }
 END_TEST
 
+/* So the chains are as long as they can be, and the verifier can fail. */
+START_TEST(a_chain_cannot_be_made_longer)
+{
+    gx_plan *plan = random_run_new((uint64_t)_i, 1, _i % 2)->plan;
+    bool has_started[RANDOM_DEVICES] = {false};
+    uint32_t tried = 0;
+    plan->replays = true;
+    for (gx_step *step = plan->steps.items; step < plan->steps.items + plan->steps.count; step++) {
+        uint32_t device = gx_step_ends(plan, step).from;
+        if (step->kind != GX_STEP_OP || !gx_machine_is(plan->machine, device, GX_DEVICE_GPU)) {
+            continue;
+        }
+        if (has_started[device] && !step->is_chained) {
+            step->is_chained = true;
+            assert_fails(gx_plan_verify(plan, &test_error), GX_FAILED, "within a chain");
+            step->is_chained = false;
+            tried++;
+        }
+        has_started[device] = true;
+    }
+    ck_assert_uint_gt(tried, 0);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     fixtures_attach(tests);
@@ -240,4 +264,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, cancelling_anywhere_hangs_nothing, 0, 3);
     tcase_add_loop_test(tests, a_hook_that_fails_ends_the_run, 0, 2);
     tcase_add_test(tests, what_has_no_kernel_is_refused_before_anything_starts);
+    tcase_add_loop_test(tests, a_chain_cannot_be_made_longer, 0, 6);
 }
