@@ -197,6 +197,25 @@ static gx_status note_fusion(const gx_problem *problem, gx_schedule *schedule)
     return GX_OK;
 }
 
+static gx_status note_device_map(const gx_problem *problem, gx_schedule *schedule)
+{
+    GX_TRY(gx_strings_add(
+        schedule->arena, &schedule->assumptions,
+        "Modules run one at a time, as under a device map, and with gpu-exec's kernels."));
+    gx_plan_totals totals = gx_plan_count(schedule->plan);
+    for (uint32_t id = 0; problem->offloads && id < problem->device_count; id++) {
+        if (totals.op_counts[id] && gx_machine_is(problem->machine, id, GX_DEVICE_CPU)) {
+            return gx_strings_add(
+                schedule->arena, &schedule->assumptions,
+                "The modules on %s are offloaded, and %s runs them. Their times take in copying "
+                "their weights there in each step, from pageable memory, whose speed is assumed.",
+                problem->machine->devices.items[id].name,
+                problem->machine->devices.items[problem->offloads_to].name);
+        }
+    }
+    return GX_OK;
+}
+
 gx_status gx_list_assumptions(const gx_problem *problem, gx_schedule *schedule)
 {
     plan_survey survey = {0};
@@ -210,12 +229,7 @@ gx_status gx_list_assumptions(const gx_problem *problem, gx_schedule *schedule)
     GX_TRY(gx_strings_add_all(schedule->arena, &schedule->assumptions, &problem->assumptions));
     GX_TRY(note_doubts(problem->machine, &survey, schedule));
     GX_TRY(note_fusion(problem, schedule));
-    if (gx_users_graph(problem->graph)->module_mode == GX_MODULES_IN_TURN) {
-        GX_TRY(gx_strings_add(schedule->arena, &schedule->assumptions,
-                              "Modules run one at a time, as under a device map, and with "
-                              "gpu-exec's kernels. One on a CPU device is offloaded: each step "
-                              "copies its weights to the fastest GPU, which runs it."));
-    }
+    GX_TRY(gx_runs_in_turn(problem->graph) ? note_device_map(problem, schedule) : GX_OK);
     if (schedule->plan->replays) {
         GX_TRY(gx_strings_add(schedule->arena, &schedule->assumptions,
                               "A run of ops on a GPU replays as one CUDA Graph, which is taken to "

@@ -143,6 +143,10 @@ void gx_sum_up_ensemble(gx_schedule *schedule)
 
 gx_status gx_find_critical_path(const gx_model *model, gx_schedule *schedule)
 {
+    if (gx_runs_in_turn(model->problem->graph)) {
+        gx_sum_up_ensemble(schedule);
+        return GX_OK;
+    }
     gx_arena *scratch = gx_arena_new();
     gx_status status = gx_is_pipelined(model) ? follow_busiest(scratch, model, schedule)
                                               : follow_operands(model->problem, schedule);

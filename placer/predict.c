@@ -16,6 +16,11 @@ void gx_split_step(const gx_problem *problem, const gx_schedule *schedule, uint3
         limits_ns[GX_LIMIT_COLLECTIVE] += gx_schedule_length_ns(schedule, step);
         return;
     }
+    if (node != GX_NONE && problem->offloads &&
+        gx_machine_is(plan->machine, device, GX_DEVICE_CPU)) {
+        limits_ns[GX_LIMIT_LINK] += gx_schedule_length_ns(schedule, step);
+        return;
+    }
     gx_op_cost cost = {.limit = node == GX_NONE ? GX_LIMIT_LINK : GX_LIMIT_COMPUTE};
     if (node != GX_NONE && gx_problem_origin(problem, node, device) != GX_ORIGIN_STATED) {
         cost = gx_cost_op(plan->graph, &plan->graph->nodes.items[node],
@@ -29,7 +34,7 @@ void gx_split_step(const gx_problem *problem, const gx_schedule *schedule, uint3
 
 /* Follows the causes back from the step that ends last. They fill the whole time, end to end, but
  * for any wait for the host to start a replica. For an ensemble, whose devices nearly always have
- * other work, this is the critical path. */
+ * other work, and where steps run in turn, this is the critical path. */
 static gx_status follow_causes(const gx_problem *problem, const gx_timeline *timeline,
                                gx_schedule *schedule)
 {
@@ -46,7 +51,7 @@ static gx_status follow_causes(const gx_problem *problem, const gx_timeline *tim
         } else {
             schedule->critical_ns[GX_LIMIT_HOST] += timeline->activities.issues[id - step_count].ns;
         }
-        if (id < step_count && problem->graph->ensemble) {
+        if (id < step_count && (problem->graph->ensemble || gx_runs_in_turn(problem->graph))) {
             GX_PUSH(schedule->arena, schedule->critical_path, (gx_critical_step){id});
         }
     }

@@ -153,7 +153,7 @@ static gx_status time_nodes(gx_problem_builder *builder)
             continue;
         }
         GX_TRY(gx_time_node(builder, node, times, obstacles));
-        if (gx_users_graph(problem->graph)->module_mode == GX_MODULES_IN_TURN) {
+        if (problem->offloads) {
             gx_cost_offloading(builder, node, times, obstacles);
         }
         GX_TRY(require_some_device(builder, node, obstacles));
@@ -276,7 +276,11 @@ gx_status gx_problem_new(gx_arena *arena, const gx_graph *graph, const gx_machin
     GX_ALLOC(arena, problem->times, (size_t)graph->nodes.count * problem->device_count);
     GX_ALLOC(arena, problem->origins, (size_t)graph->nodes.count * problem->device_count);
     GX_TRY(choose_devices(&builder, options));
+    GX_TRY(gx_runs_in_turn(graph) ? gx_start_offloading(&builder) : GX_OK);
     GX_TRY(time_nodes(&builder));
+    if (problem->offloads) {
+        gx_limit_offloading(problem);
+    }
     GX_TRY(gx_note_timings(&builder));
     GX_TRY(apply_groups(&builder));
     narrow_choices(problem, options->prefer_gpus ||

@@ -33,9 +33,16 @@ typedef struct {
     int64_t stagger_ns;    /* by which the host starts each replica later than the one before */
     bool exchange_is_free; /* to find what the exchange of gradients adds to a step */
 
+    /* Under a device map, a CPU device only holds weights, and that GPU does its work. */
+    bool offloads;
+    uint32_t offloads_to;
+
     uint32_t *follows; /* the hand placement's order, for gx_sequence_nodes; or NULL */
     gx_strings assumptions;
 } gx_problem;
+
+/* A node's results, and its operands other than weights. */
+int64_t gx_working_bytes(const gx_graph *graph, const gx_node *node);
 
 /* By the options, or else by the graph's placement file. The graph may be NULL. */
 bool gx_asks_for_throughput(const gx_graph *graph, const gx_place_options *options);

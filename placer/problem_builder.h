@@ -49,9 +49,13 @@ gx_op_cost gx_cost_on(const gx_problem *problem, const gx_node *node, uint32_t d
 /* Once all are timed: notes how many ops measurements cost. */
 gx_status gx_note_timings(const gx_problem_builder *builder);
 
-/* From offload.c: gives CPU devices the time that a device map's "cpu" takes, if a GPU can run it.
- */
+/* From offload.c, for a device map. The first finds the GPU that runs offloaded modules, if there
+ * is one. The second then gives CPU devices the time that a node takes when it is offloaded. The
+ * third, in a map of our own, keeps off them the first module and any op that would not fit on that
+ * GPU. */
+gx_status gx_start_offloading(gx_problem_builder *builder);
 void gx_cost_offloading(const gx_problem_builder *builder, const gx_node *node, int64_t *times,
                         gx_obstacle *obstacles);
+void gx_limit_offloading(gx_problem *problem);
 
 #endif

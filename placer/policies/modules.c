@@ -123,7 +123,11 @@ static gx_status add_up(cutter *state)
 /* Of GPUs that are about as fast, the one with the faster route from the last goes next. */
 static bool goes_sooner(const cutter *state, uint32_t place, uint32_t a, uint32_t b)
 {
-    const gx_machine *machine = state->search->problem->machine;
+    const gx_problem *problem = state->search->problem;
+    const gx_machine *machine = problem->machine;
+    if (problem->offloads && (a == problem->offloads_to || b == problem->offloads_to)) {
+        return a == problem->offloads_to;
+    }
     double a_ns = state->elapsed_ns[cell(state, a, state->unit_count)];
     double b_ns = state->elapsed_ns[cell(state, b, state->unit_count)];
     if (place == 0 || fabs(a_ns - b_ns) > 0.01 * b_ns) {
@@ -210,7 +214,8 @@ static gx_status follow_cuts(gx_proposal *proposal, void *context)
     return GX_OK;
 }
 
-/* An offloaded module's weights pass through the first GPU, which needs room for them. */
+/* An offloaded module's weights and values pass through the first GPU, which needs room for them.
+ */
 static void make_room_for_offloading(cutter *state)
 {
     uint32_t gpus = state->line.gpu_count;
@@ -223,8 +228,15 @@ static void make_room_for_offloading(cutter *state)
         most_bytes =
             fmax(most_bytes, state->cuts[unit + 1].held_bytes - state->cuts[unit].held_bytes);
     }
+    const gx_graph *graph = state->search->problem->graph;
+    double working_bytes = 0;
+    for (uint32_t i = 0; i < graph->compute_count; i++) {
+        working_bytes = fmax(
+            working_bytes,
+            (double)gx_working_bytes(graph, &graph->nodes.items[state->search->graph_order[i]]));
+    }
     state->spared_bytes[state->line.items[0]] += most_bytes;
-    state->room_bytes[state->line.items[0]] -= most_bytes;
+    state->room_bytes[state->line.items[0]] -= most_bytes + working_bytes;
 }
 
 /* Whether the plan that was just tried was short on any device. */

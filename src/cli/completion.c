@@ -18,6 +18,7 @@ static void print_choices(const flag *entry, FILE *stream)
     for (size_t i = 0; name_at && name_at(i); i++) {
         fprintf(stream, " %s", name_at(i));
     }
+    fputs(strcmp(entry->value, "LOSS") == 0 ? " cross-entropy mse" : "", stream);
     for (const char *rest = strchr(entry->value, '|') ? entry->value : ""; *rest;) {
         size_t length = strcspn(rest, "|");
         fprintf(stream, " %.*s", (int)length, rest);

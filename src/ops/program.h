@@ -44,6 +44,12 @@ static inline const gx_graph *gx_users_graph(const gx_graph *program)
     return program->source ? program->source : program;
 }
 
+/* Whether it is planned as a device map runs, with one step at a time. */
+static inline bool gx_runs_in_turn(const gx_graph *program)
+{
+    return gx_users_graph(program)->module_mode == GX_MODULES_IN_TURN;
+}
+
 /* The program's node that runs the user's, or GX_NONE. */
 uint32_t gx_program_node(const gx_graph *program, uint32_t users_node);
 

@@ -3,10 +3,14 @@
 
 #include "ops/sources.h"
 
+#include <string.h>
+
 typedef struct {
     gx_arena *scratch;
     gx_graph *graph;
     uint32_t *parents; /* for each node: another of its set, or itself; GX_NONE if it is in none */
+    bool *
+        reads_input; /* for each op of no module: what is_with_first_module holds of some operand */
 } grouper;
 
 static uint32_t find_root(const grouper *state, uint32_t node)
@@ -69,6 +73,41 @@ static gx_status unite_nodes(const grouper *state)
     return GX_OK;
 }
 
+/* Whether an op of no module finds the value where a device map leaves inputs and the outermost
+ * module's own tensors, which is with the first module. */
+static bool is_with_first_module(const grouper *state, uint32_t value)
+{
+    uint32_t producer = state->graph->values.items[value].producer;
+    const gx_node *node = &state->graph->nodes.items[producer];
+    if (node->role == GX_ROLE_WEIGHT) {
+        return !gx_node_is_constant(node) && !node->constraints.module.text &&
+               !strchr(node->name, '.');
+    }
+    return node->role == GX_ROLE_INPUT ||
+           (state->parents[producer] == GX_NONE && state->reads_input[producer]);
+}
+
+static gx_status bind_to_first_module(grouper *state)
+{
+    const gx_graph *graph = state->graph;
+    uint32_t first = 0;
+    while (first < graph->nodes.count && !(graph->nodes.items[first].role == GX_ROLE_COMPUTE &&
+                                           graph->nodes.items[first].constraints.module.text)) {
+        first++;
+    }
+    GX_ALLOC(state->scratch, state->reads_input, graph->nodes.count);
+    for (uint32_t id = 0; first < graph->nodes.count && id < graph->nodes.count; id++) {
+        const gx_node *node = &graph->nodes.items[id];
+        for (uint32_t i = 0; !node->constraints.module.text && i < node->input_count; i++) {
+            state->reads_input[id] |= is_with_first_module(state, node->inputs[i]);
+        }
+        if (state->reads_input[id] && state->parents[id] != GX_NONE) {
+            unite(state, first, id);
+        }
+    }
+    return GX_OK;
+}
+
 /* Weights stay out of the groups that only modules make, so that the passes may still fold them. */
 static gx_status number_groups(const grouper *state)
 {
@@ -105,6 +144,7 @@ static gx_status group(grouper *state, const gx_graph *source, gx_module_mode mo
             gx_arena_copy(arena, source->nodes.items, source->nodes.count, sizeof(gx_node)));
     GX_KEEP(state->parents, gx_arena_no_ids(state->scratch, graph->nodes.count));
     GX_TRY(unite_nodes(state));
+    GX_TRY(mode == GX_MODULES_IN_TURN ? bind_to_first_module(state) : GX_OK);
     return number_groups(state);
 }
 

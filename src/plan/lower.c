@@ -401,11 +401,6 @@ static gx_status build_plan(lowering *state)
     return gx_find_chains(state->plan);
 }
 
-static bool is_serial(const gx_graph *graph)
-{
-    return gx_users_graph(graph)->module_mode == GX_MODULES_IN_TURN;
-}
-
 static gx_status lower_once(gx_plan blank, const gx_placement *placement, bool eager,
                             gx_plan **plan, gx_error **error)
 {
@@ -415,7 +410,7 @@ static gx_status lower_once(gx_plan blank, const gx_placement *placement, bool e
         .plan = gx_arena_copy(blank.arena, &blank, 1, sizeof blank),
         .placement = placement,
         .eager = eager,
-        .is_serial = is_serial(blank.graph),
+        .is_serial = gx_runs_in_turn(blank.graph),
         .error = error,
     };
     gx_status status = state.plan && state.scratch ? build_plan(&state) : GX_NO_MEMORY;
@@ -432,7 +427,7 @@ gx_status gx_lower(const gx_graph *graph, const gx_machine *machine, const gx_pl
                    uint32_t in_flight, gx_plan **plan, gx_error **error)
 {
     gx_plan blank = {.graph = graph, .machine = machine, .in_flight = in_flight};
-    if (is_serial(graph)) {
+    if (gx_runs_in_turn(graph)) {
         return lower_once(blank, placement, false, plan, error);
     }
     GX_TRY(lower_once(blank, placement, true, plan, error));

@@ -52,7 +52,8 @@ static shown_gpus list_gpus(const gx_schedule *schedule)
     return gpus;
 }
 
-/* By its address if every GPU has one, and else as the machine numbers it. */
+/* By its address, if every GPU has one and none seems to be left out; else as the machine numbers
+ * it. */
 static uint32_t number_in_pci_order(const gx_machine *machine, const gx_device *gpu)
 {
     uint32_t listed_before = 0;
@@ -61,7 +62,9 @@ static uint32_t number_in_pci_order(const gx_machine *machine, const gx_device *
     for (const gx_device *other = machine->devices.items;
          other < machine->devices.items + machine->devices.count; other++) {
         if (other->kind == GX_DEVICE_GPU) {
-            has_addresses &= gpu->pci && other->pci;
+            has_addresses &= gpu->pci && other->pci &&
+                             (other->number == GX_NONE ||
+                              other->number < gx_machine_count(machine, GX_DEVICE_GPU));
             lower += has_addresses && strcmp(other->pci, gpu->pci) < 0;
             listed_before += other < gpu;
         }
@@ -126,13 +129,24 @@ static uint32_t home_of(const gx_schedule *schedule, uint32_t id)
     return device;
 }
 
+/* A weight that a container's own op reads is in the map by its own name. */
+static const char *key_of(const gx_graph *graph, const gx_node *node)
+{
+    const gx_value *value = &graph->values.items[node->first_output];
+    bool is_containers = node->op == &gx_op_weight && value->reader_count &&
+                         !graph->nodes.items[value->readers[0]].constraints.module.text;
+    return node->constraints.module.text ? node->constraints.module.text
+           : is_containers               ? node->name
+                                         : NULL;
+}
+
 static json_t *device_map_json(const gx_schedule *schedule)
 {
     const gx_graph *graph = graph_of(schedule);
     shown_gpus gpus = list_gpus(schedule);
     json_t *map = json_object();
     for (uint32_t id = 0; id < graph->nodes.count; id++) {
-        const char *module = graph->nodes.items[id].constraints.module.text;
+        const char *module = key_of(graph, &graph->nodes.items[id]);
         uint32_t device = module ? home_of(schedule, id) : GX_NONE;
         if (device != GX_NONE) {
             map = gx_json_set(map, module,
@@ -202,7 +216,8 @@ static gx_status print_settings(const gx_schedule *schedule, const json_t *setti
     if (json_is_object(map)) {
         return print_literal(stream,
                              "\n# For from_pretrained(..., device_map=device_map), or accelerate's "
-                             "dispatch_model.\ndevice_map = ",
+                             "dispatch_model.\n# Tensors that are not in the graph are missing; "
+                             "gpu_exec.device_map adds them.\ndevice_map = ",
                              map, "");
     }
     if (json_is_array(points)) {

@@ -59,7 +59,34 @@ class ByModule(StatedTest):
         self.assertEqual(
             result["pytorch"]["device_map"], {"net.0": 0, "net.1": "cpu", "net.2": "cpu"}
         )
-        self.assert_ms(result["predicted_ns"], 6 * 10 + 4 * 100 + 1)
+        self.assert_ms(result["predicted_ns"], 6 * 10 + 4 * 100 / 0.37 + 1)
+        self.assertEqual((result["limited_by"], result["critical_path_ns"]["waiting"]), ("link", 0))
+
+    def test_offloaded_modules_run_on_the_maps_first_gpu_unless_it_has_none(self):
+        graph = self.blocks(2, time={**SLOW_FIRST, "cpu": "1s"}, weights="37MB")
+        for theirs, ms in (
+            ({"net.0": 0, "net.1": "cpu"}, 4 * 30 + 2 * 100 + 1),
+            ({"": "cpu"}, 4000),
+        ):
+            flags = ("--placement", self.write("map.json", json.dumps(theirs)))
+            self.assert_ms(self.place(graph, self.ring(2, 1), *flags)["predicted_ns"], ms)
+
+    def test_offloading_does_not_hide_values_that_no_gpu_has_room_for(self):
+        huge = {**layer("b", "a", module="b"), "output_bytes": "2GB"}
+        graph = self.graph(layer("a", module="a"), huge)
+        self.error("place", graph, *self.box(1, memory="1GB"), "--by-module", status=3)
+
+    def test_a_containers_op_finds_inputs_and_root_tensors_on_the_first_gpu(self):
+        for source in ("input", "weight"):
+            nodes = [
+                node("x", source, shape=[1]),
+                layer("a", module="a"),
+                layer("b", "a", module="b"),
+            ]
+            nodes += [layer("c", "b", module="c"), layer("sum", "c", "x", weights=0)]
+            found = self.place(self.graph(*nodes), self.ring(2, 1, memory="250MB"))["pytorch"]
+            root = {"x": 0} if source == "weight" else {}
+            self.assertEqual(found["device_map"], {"a": 0, "b": 1, "c": 0, **root})
 
     def test_a_map_may_name_outer_modules_or_the_whole(self):
         for theirs, visible in (({"": 1}, "1"), ({"net": 0, "net.1": 1}, "0,1")):
@@ -138,6 +165,9 @@ class Printed(StatedTest):
         box = ("--machine", self.write("box.yaml", json.dumps({"devices": gpus})))
         graph = self.graph(layer("a", time={"gpu0": "1ms"}))
         self.assertEqual(self.run_python(graph, *box)[1], "1")
+        gpus[1]["name"] = "gpu3"
+        self.write("box.yaml", json.dumps({"devices": gpus}))
+        self.assertEqual(self.run_python(graph, *box)[1], "0")
 
     def test_scale_says_which_gpus_to_show(self):
         box = self.box(3, link("gpu0", "gpu2", 10), host_gb_per_s=0.01)

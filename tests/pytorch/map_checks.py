@@ -185,9 +185,8 @@ class Maps(unittest.TestCase):
         graph = gx.from_torch(model, x)
         self.assertRegex(graph.assumptions[0], f"{size_of(model.spare):,} bytes are not counted")
         plan = gx.place(graph, pair(0.4 * size_of(model), 0.4 * size_of(model)), by_module=True)
-        with self.assertLogs("gpu_exec") as logged:
-            self.assertIn("spare", plan.device_map)
-        self.assertIn("keeps the model's own 'shift' on GPU 0", logged.output[0])
+        self.assertIn("spare", plan.device_map)
+        self.assertEqual(plan.device_map["shift"], 0)
 
     def test_the_models_own_parameter_is_read_where_accelerate_puts_it(self):
         def make():
@@ -198,6 +197,24 @@ class Maps(unittest.TestCase):
         x = torch.empty(1, 256)
         chosen = gx.device_map(make(), x, too_small_for(make()))
         self.assertEqual(dispatch_on_fake_gpus(make, chosen, x), {"cuda:0", "cuda:1"})
+
+    def test_a_sum_with_the_input_and_pytorchs_encoder_run_under_their_maps(self):
+        class AroundAll(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.layers = nn.Sequential(*(nn.Linear(256, 256) for _ in range(4)))
+
+            def forward(self, x):
+                return x + self.layers(x)
+
+        def encoder():
+            layer = nn.TransformerEncoderLayer(256, 4, 512, batch_first=True)
+            return nn.TransformerEncoder(layer, 5).eval()
+
+        x = torch.empty(1, 2, 256)
+        for make in AroundAll, encoder:
+            chosen = gx.device_map(make(), x, too_small_for(make()))
+            self.assertEqual(dispatch_on_fake_gpus(make, chosen, x), {"cuda:0", "cuda:1"})
 
     def test_no_split_names_the_modules_of_a_map(self):
         model, images = cnn(), torch.empty(1, 3, 20, 20)

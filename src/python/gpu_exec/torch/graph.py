@@ -65,14 +65,7 @@ class TorchGraph(Graph):
         }
 
     def _complete_map(self, device_map: DeviceIndices, placement: dict[str, str]) -> DeviceIndices:
-        completed = complete_map(self._conversion, device_map, placement)
-        log_notes(
-            f"accelerate keeps the model's own '{name}' on GPU 0, where this map does not read it; "
-            "gpu_exec.device_map allows for that."
-            for name in self._conversion.weights
-            if "." not in name and completed.get(name, 0) not in (0, "cpu")
-        )
-        return completed
+        return complete_map(self._conversion, device_map, placement)
 
 
 def from_torch(

@@ -42,18 +42,6 @@ def in_own_numbering(entries: DeviceIndices, wanted: str, current: str | None) -
     return {key: indices[at] if isinstance(at, int) else at for key, at in entries.items()}
 
 
-def _with_root_tensors_first(graph: TorchGraph) -> TorchGraph:
-    """Whatever a map says, accelerate moves the model's own tensors to the first module's GPU."""
-    nodes = graph._conversion.keys["nodes"]
-    held = {name for name in graph.weights if "." not in name} & set(graph._conversion.tensor_names)
-    if not held:
-        return graph
-    modules = {node["name"]: node["module"] for node in nodes if "module" in node}
-    ops = [n["name"] for n in graph.to_dict()["nodes"] if n["op"] not in ("weight", "constant")]
-    first = next(({"module": modules[name]} for name in ops if name in modules), {})
-    return graph._with_nodes([first | node if node["name"] in held else node for node in nodes])
-
-
 def device_map(
     module: torch.nn.Module,
     example_inputs: Any,
@@ -73,7 +61,7 @@ def device_map(
     graph = from_torch(module, example_inputs, no_split=no_split, opaque=opaque, hold_unread=True)
     if any("module" in node for node in graph._conversion.keys["nodes"]):
         options["by_module"] = True
-        plan = place(_with_root_tensors_first(graph), machine, **options)
+        plan = place(graph, machine, **options)
         entries = plan.device_map or {}
     else:
         options["policy"] = "single"

@@ -30,6 +30,8 @@ def _class_names(root: torch.nn.Module, no_split: NoSplit) -> set[str]:
     present = {type(module).__name__ for module in root.modules()}
     if unknown := sorted(names - present):
         raise ValueError(f"no_split names '{unknown[0]}', but no module is of that class")
+    # In evaluation mode this reads all its children's weights in one fused op.
+    names.add("TransformerEncoderLayer")
     for module in root.modules():
         names.update(getattr(module, "_no_split_modules", None) or ())
     return names
