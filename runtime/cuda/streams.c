@@ -5,12 +5,14 @@
 #include "runtime/cuda/pinned.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 /* NVTX is only headers, which some toolkits package apart. */
 #if __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>
 #else
+#define nvtxInitialize(reserved) ((void)0)
 #define nvtxRangePushA(name) ((void)(name))
 #define nvtxRangePop() ((void)0)
 #endif
@@ -176,8 +178,17 @@ gx_status gx_cuda_copy(gx_stream *stream, const gx_copy *copy, gx_error **error)
                    stream->handle);
 }
 
+static void start_nvtx(void)
+{
+    nvtxInitialize(NULL);
+}
+
+/* Left to itself, NVTX starts in its first call, and rewrites tables that other threads are
+ * reading. */
 static void begin_range(const char *name)
 {
+    static pthread_once_t started = PTHREAD_ONCE_INIT;
+    pthread_once(&started, start_nvtx);
     nvtxRangePushA(name);
 }
 
