@@ -117,6 +117,6 @@ gx_status gx_machine_write(const gx_machine *machine, gx_format format, FILE *st
         gx_machine_write_dot(machine, stream);
         return gx_report_finish(stream, GX_OK, error);
     default:
-        return gx_fail(error, GX_INVALID, "a machine cannot be written in format %d", (int)format);
+        return gx_fail(error, GX_INVALID, "a machine is written as text, JSON, YAML or DOT");
     }
 }

@@ -90,19 +90,19 @@ static const struct {
 /* An odd size takes kernels' plain paths, and a round one their vectorised ones. */
 typedef struct {
     const char *dtype;
-    int size;
     const char *how; /* for a way that only a GPU's products and convolutions have; else empty */
+    int size;
     bool tf32;
     bool avoids_libraries;
 } variant;
 
 static const variant variants[] = {
-    {"f32", 7, ""},
-    {"f32", 16, ""},
-    {"f16", 16, ""},
-    {"bf16", 7, ""},
-    {"f32", 16, ", as TF32", .tf32 = true},
-    {"f32", 7, ", without the libraries", .avoids_libraries = true},
+    {"f32", "", 7},
+    {"f32", "", 16},
+    {"f16", "", 16},
+    {"bf16", "", 7},
+    {"f32", ", as TF32", 16, .tf32 = true},
+    {"f32", ", without the libraries", 7, .avoids_libraries = true},
 };
 
 /* A kernel that both kinds of device have, and no case ran, is a gap in these cases. */
