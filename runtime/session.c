@@ -70,7 +70,7 @@ static gx_status allocate_arena(gx_session *session, uint32_t id, gx_error **err
                                  session->devices[device->pinned_by].handle, bytes, &memory, error);
     device->memory = memory;
     if (status != GX_OK && device->pinned_by != GX_NONE) {
-        gx_error_prepend(error, "for copies with %s, ",
+        gx_error_prepend(error, "cannot prepare for copies with %s: ",
                          gx_session_device_name(session, device->pinned_by));
     }
     return gx_session_blame(session, id, status, error);
