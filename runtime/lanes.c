@@ -3,11 +3,6 @@
 
 #include "base/numbers.h"
 
-static bool has_streams(const gx_session *session, uint32_t device)
-{
-    return session->devices[device].backend->streams != NULL;
-}
-
 /* A plan for a machine without contention has a queue for every copy. Running those on one stream,
  * by round and then by id, is legal, and keeps the number of streams and threads bounded. Lags may
  * then fall along the stream, so an iteration's last step there is the last of the greatest lag. */
@@ -25,7 +20,7 @@ static gx_status make_channels(gx_session *session)
             *channel = session->channels.count;
             GX_PUSH(session->arena, session->channels,
                     (gx_channel){ends,
-                                 .owner = has_streams(session, ends.from) ? ends.from : ends.to,
+                                 .owner = gx_has_streams(session, ends.from) ? ends.from : ends.to,
                                  .last_step = id});
         }
         gx_channel *own = &session->channels.items[*channel];
@@ -88,7 +83,7 @@ static gx_status make_streams_and_events(gx_session *session, bool traceable, gx
 {
     for (uint32_t id = 0; id < session->channels.count; id++) {
         gx_channel *channel = &session->channels.items[id];
-        if (has_streams(session, channel->owner)) {
+        if (gx_has_streams(session, channel->owner)) {
             gx_status status = session->streams->create_stream(
                 session->devices[channel->owner].handle, &channel->stream, error);
             GX_TRY(gx_session_blame_for(session, channel->owner, "create a stream", status, error));

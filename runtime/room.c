@@ -37,7 +37,7 @@ static gx_status check_host(const gx_session *session, gx_error **error)
     gx_device_set users = {0};
     int64_t needed_bytes = 0;
     for (uint32_t id = 0; id < machine->devices.count; id++) {
-        if (session->devices[id].handle && !session->devices[id].backend->streams) {
+        if (session->devices[id].handle && !gx_has_streams(session, id)) {
             gx_device_set_add(&users, id);
             needed_bytes = gx_sum(needed_bytes, gx_plan_arena_bytes(session->plan, id));
         }
@@ -58,7 +58,7 @@ static gx_status check_host(const gx_session *session, gx_error **error)
 gx_status gx_session_check_room(const gx_session *session, gx_error **error)
 {
     for (uint32_t id = 0; id < session->plan->machine->devices.count; id++) {
-        if (session->devices[id].handle && session->devices[id].backend->streams) {
+        if (session->devices[id].handle && gx_has_streams(session, id)) {
             GX_TRY(gx_session_blame(session, id, check_gpu(session, id, error), error));
         }
     }

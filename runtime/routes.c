@@ -70,8 +70,8 @@ gx_status gx_routes_build(gx_session *session, gx_error **error)
 {
     for (uint32_t id = 0; id < session->channels.count; id++) {
         gx_channel *channel = &session->channels.items[id];
-        if (channel->most_bytes && session->devices[channel->ends.from].backend->streams &&
-            session->devices[channel->ends.to].backend->streams) {
+        if (channel->most_bytes && gx_has_streams(session, channel->ends.from) &&
+            gx_has_streams(session, channel->ends.to)) {
             GX_TRY(route_channel(session, channel, error));
         }
     }

@@ -49,10 +49,10 @@ static void choose_pinned_arenas(gx_session *session)
     const gx_plan *plan = session->plan;
     for (uint32_t queue = 0; queue < plan->queues.count; queue++) {
         gx_queue ends = plan->queues.items[queue];
-        uint32_t gpu = session->devices[ends.from].backend->streams ? ends.from : ends.to;
+        uint32_t gpu = gx_has_streams(session, ends.from) ? ends.from : ends.to;
         uint32_t cpu = gpu == ends.from ? ends.to : ends.from;
         gx_session_device *host = &session->devices[cpu];
-        if (session->devices[gpu].backend->streams && !host->backend->streams &&
+        if (gx_has_streams(session, gpu) && !gx_has_streams(session, cpu) &&
             (host->pinned_by == GX_NONE || plan->machine->devices.items[gpu].nearest_cpu == cpu)) {
             host->pinned_by = gpu;
         }

@@ -141,6 +141,11 @@ static inline gx_event *gx_done_event(const gx_session *session, uint32_t step, 
     return session->tasks[step].done[iteration % gx_event_slots(session->plan)];
 }
 
+static inline bool gx_has_streams(const gx_session *session, uint32_t device)
+{
+    return session->devices[device].backend->streams != NULL;
+}
+
 static inline gx_channel *gx_channel_of(const gx_session *session, uint32_t step)
 {
     return &session->channels.items[session->tasks[step].channel];
