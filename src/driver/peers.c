@@ -27,8 +27,7 @@ static uint64_t allowed_gpus(const gx_place_options *placing)
     uint64_t allowed = placing->device_count ? 0 : UINT64_MAX;
     for (size_t i = 0; i < placing->device_count; i++) {
         gx_device_name name;
-        if (!strpbrk(placing->devices[i], "0123456789") ||
-            !gx_device_name_parse(placing->devices[i], &name)) {
+        if (!gx_device_name_parse(placing->devices[i], &name) || !name.has_number) {
             return UINT64_MAX;
         }
         allowed |= name.kind == GX_DEVICE_GPU && name.number < GX_MAX_GPUS
@@ -156,7 +155,7 @@ gx_status gx_try_peer_links(const gx_backend *backend, const gx_discover_options
     return status;
 }
 
-/* Like "gpu0 and gpu1", or "gpu0 and gpu1, and 2 more pairs,"; empty if there is none. */
+/* Like "gpu0 and gpu1", or "gpu0 and gpu1 (and 2 more pairs)"; empty if there is none. */
 typedef struct {
     char text[64];
 } pair_list;
