@@ -135,7 +135,7 @@ static void find_limit(gx_schedule *schedule)
     }
 }
 
-void gx_sum_up_ensemble(gx_schedule *schedule)
+void gx_sum_up_given_path(gx_schedule *schedule)
 {
     add_limits(schedule, schedule->critical_ns);
     find_limit(schedule);
@@ -144,7 +144,7 @@ void gx_sum_up_ensemble(gx_schedule *schedule)
 gx_status gx_find_critical_path(const gx_model *model, gx_schedule *schedule)
 {
     if (gx_runs_in_turn(model->problem->graph)) {
-        gx_sum_up_ensemble(schedule);
+        gx_sum_up_given_path(schedule);
         return GX_OK;
     }
     gx_arena *scratch = gx_arena_new();

@@ -7,8 +7,8 @@
 /* Sets the critical path, its parts, and what limits the schedule. */
 gx_status gx_find_critical_path(const gx_model *model, gx_schedule *schedule);
 
-/* The same for an ensemble, whose path the simulator has given. */
-void gx_sum_up_ensemble(gx_schedule *schedule);
+/* The same where the path is already given: for an ensemble, or for ops that run in turn. */
+void gx_sum_up_given_path(gx_schedule *schedule);
 
 /* From explain.c: adds an explanation for each node that the options name. */
 gx_status gx_explain_nodes(const gx_search *search, gx_schedule *schedule);

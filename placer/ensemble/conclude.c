@@ -208,7 +208,7 @@ static gx_status sum_up(const gx_planner *planner, const gx_attempt *attempt)
 {
     GX_TRY(weigh_exchange(planner, attempt));
     add_up_op_times(attempt);
-    gx_sum_up_ensemble(attempt->schedule);
+    gx_sum_up_given_path(attempt->schedule);
     return GX_OK;
 }
 
